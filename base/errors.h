@@ -1,0 +1,42 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <stdexcept>
+#include <utility>
+
+namespace binwake {
+
+// The kind of an error decides what happens next. Its text says what happened, where, and what to do.
+class Error : public std::runtime_error {
+ public:
+  template <typename... Args>
+  explicit Error(fmt::format_string<Args...> format, Args&&... args)
+      : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
+};
+
+// Trying again would not help: exit status 1.
+class Failure : public Error {
+ public:
+  using Error::Error;
+};
+
+// Bytes from outside cannot be decoded. Whoever knows the log position adds it.
+class DecodeError : public Failure {
+ public:
+  using Failure::Failure;
+};
+
+// The command line or the configuration is wrong: exit status 2.
+class UsageError : public Error {
+ public:
+  using Error::Error;
+};
+
+// A server is away or busy: retried with back-off.
+class Transient : public Error {
+ public:
+  using Error::Error;
+};
+
+}  // namespace binwake

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "binlog/table_name.h"
+#include "values/column.h"
+
+namespace binwake::binlog {
+
+// A table as it was when a row was written.
+struct TableMap {
+  TableName name;
+  std::vector<values::Column> columns;  // all that the rows hold, hidden ones too
+  std::vector<uint32_t> key;            // indexes into `columns`, in key order; empty without a key
+};
+
+// `definition` is a table map event's body after the table id and flags, without the checksum.
+TableName parse_table_name(std::string_view definition);
+// Throws Failure, with the remedy, if the event lacks the full metadata.
+TableMap parse_table_map(std::string_view definition, values::Flavor flavor);
+
+}  // namespace binwake::binlog

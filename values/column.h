@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/buffer.h"
+#include "values/charset.h"
+
+namespace binwake::values {
+
+enum class Kind : uint8_t {
+  signed_integer,
+  unsigned_integer,
+  year,
+  bit,
+  decimal,
+  float32,
+  float64,
+  date,
+  time,
+  datetime,
+  timestamp,
+  text,
+  binary,
+  enumeration,
+  set,
+  json,
+  geometry,
+  vector,
+};
+
+// All that is needed to find a column's value in a row and to print it.
+struct Column {
+  std::string name;
+  Kind kind = Kind::binary;
+  uint8_t length_bytes = 0;  // of the length in front of each value; 0 if every value takes `size` bytes
+  uint32_t size = 0;
+  uint8_t precision = 0;
+  uint8_t scale = 0;    // digits after the point, of a DECIMAL or of seconds
+  bool hidden = false;  // the server's own, such as the hash behind an index: never published
+  const Charset* charset = nullptr;
+  std::vector<std::string> labels;  // of an ENUM or SET, in UTF-8
+};
+
+// `stored` is a value as the log holds it, without the length in front. Both throw DecodeError for impossible bytes,
+// with a message that does not quote the value.
+
+// Appends the value as JSON.
+void append_json(Buffer& out, const Column& column, std::string_view stored);
+
+// Appends the value as plain text, for keys, headers and comparisons: where append_json() gives a string, its content
+// with no quotes or escapes; for a SET, its labels joined by commas; otherwise the same as append_json().
+void append_text(Buffer& out, const Column& column, std::string_view stored);
+
+}  // namespace binwake::values
