@@ -1,0 +1,42 @@
+"""Throwaway servers and a binwake runner, for the integration tests, the benchmarks and the demo.
+
+    with Database("mysql8.4") as database, Kafka() as kafka, Binwake() as binwake:
+        database.script("CREATE DATABASE shop; CREATE TABLE shop.t (id INT PRIMARY KEY); INSERT INTO shop.t VALUES (1)")
+        binwake.configure({
+            "name": "shop",
+            "source": {"url": database.url, "start": "earliest"},
+            "kafka": {"brokers": kafka.brokers},
+            "rows": [{"tables": ["shop.*"]}],
+        })
+        binwake.run("run", "--until-caught-up")
+        assert [record.json["after"] for record in kafka.read("shop.shop.t")] == [{"id": 1}]
+"""
+
+from pathlib import Path
+
+from .binwake import Binwake, Result, Running
+from .database import Database
+from .downloads import KINDS, default_kind, is_available
+from .kafka import Kafka, Record
+from .process import free_port, wait_until
+from .sql import Session
+
+ROOT = Path(__file__).resolve().parent.parent
+WORKLOADS = ROOT / "bench" / "workloads"
+
+__all__ = [
+    "KINDS",
+    "ROOT",
+    "WORKLOADS",
+    "Binwake",
+    "Database",
+    "Kafka",
+    "Record",
+    "Result",
+    "Running",
+    "Session",
+    "default_kind",
+    "free_port",
+    "is_available",
+    "wait_until",
+]

@@ -1,0 +1,164 @@
+"""A throwaway MySQL or MariaDB server."""
+
+import os
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pymysql
+
+from .downloads import KINDS, cached, database_prefix, default_kind, fingerprint
+from .process import run_tool
+from .server import Server
+from .sql import Session
+
+Options = Mapping[str, str | int | bool | None]
+
+_SMALL_AND_QUICK: Options = {
+    "performance_schema": "OFF",
+    "innodb_buffer_pool_size": "64M",
+    "innodb_doublewrite": 0,
+    # Commits are written but not synced, so they survive the server's crash though not the machine's.
+    "innodb_flush_log_at_trx_commit": 2,
+    "innodb_flush_method": "nosync",
+    "innodb_use_native_aio": 0,
+    "sync_binlog": 0,
+    "max_allowed_packet": "1G",
+    "character_set_server": "utf8mb4",
+}
+_MYSQL: Options = {"mysqlx": "OFF", "innodb_redo_log_capacity": "32M", "secure_file_priv": "NULL"}
+_MARIADB: Options = {"innodb_log_file_size": "32M"}
+_ROW_LOGGING: Options = {"log_bin": "binlog", "server_id": 1, "binlog_format": "ROW", "binlog_row_metadata": "FULL"}
+_MYSQL_GTIDS: Options = {"gtid_mode": "ON", "enforce_gtid_consistency": "ON"}
+_FIXED_AT_INITIALISATION = ("lower_case_table_names", "innodb_page_size")
+
+
+def _flags(options: Options) -> list[str]:
+    flags = ["--no-defaults"] + (["--user=root"] if os.geteuid() == 0 else [])
+    for name, value in options.items():
+        if value is not None:
+            flags.append(f"--{name}" if value is True else f"--{name}={value}")
+    return flags
+
+
+class Database(Server):
+    """Logs rows with full metadata and GTIDs, unless `bare` asks for the server's own logging defaults.
+
+    Keyword arguments are server options, such as gtid_mode="OFF"; True gives a flag and None drops a default.
+    Changes to `options` take effect at the next start. The log starts empty, and a MySQL server's UUID is new.
+    """
+
+    user = "binwake"
+    password = "wake-secret"
+
+    def __init__(self, kind: str | None = None, *, bare: bool = False, **options: str | int | bool | None) -> None:
+        self.kind = kind or default_kind()
+        if self.kind not in KINDS:
+            raise ValueError(f"unknown kind of database {self.kind!r}: choose from {', '.join(KINDS)}")
+        super().__init__(f"binwake-{self.kind}")
+        self.is_mariadb = self.kind == "mariadb"
+        self._base_options = {**_SMALL_AND_QUICK, **(_MARIADB if self.is_mariadb else _MYSQL)}
+        logging = {} if bare else {**_ROW_LOGGING, **({} if self.is_mariadb else _MYSQL_GTIDS)}
+        self.options = {**self._base_options, **logging, **options}
+
+    @property
+    def url(self) -> str:
+        """For binwake: an account with the replication grants and SELECT, and nothing else."""
+        return f"mysql://{self.user}:{self.password}@{self.host}:{self.port}"
+
+    @property
+    def data_directory(self) -> Path:
+        return self.directory / "data"
+
+    @property
+    def mysqlbinlog(self) -> Path:
+        return database_prefix(self.kind) / "bin" / ("mariadb-binlog" if self.is_mariadb else "mysqlbinlog")
+
+    def connect(self, schema: str | None = None, **connect_options: Any) -> Session:
+        """A new session as root. The keyword arguments are PyMySQL's."""
+        return Session(**{"host": self.host, "port": self.port, "user": "root", "database": schema, **connect_options})
+
+    def query(
+        self, statement: str, arguments: Sequence[object] | None = None, *, schema: str | None = None
+    ) -> list[tuple[Any, ...]]:
+        """Runs one statement on a connection of its own."""
+        with self.connect(schema) as session:
+            return session.query(statement, arguments)
+
+    def value(self, statement: str, arguments: Sequence[object] | None = None, *, schema: str | None = None) -> Any:
+        return self.query(statement, arguments, schema=schema)[0][0]
+
+    def script(self, script: str | Path, *, schema: str | None = None) -> None:
+        """Runs SQL text or a file on one connection, in `schema` if given, which is created when missing."""
+        with self.connect() as session:
+            if schema is not None:
+                if not session.query("SELECT 1 FROM information_schema.schemata WHERE schema_name = %s", [schema]):
+                    session.query(f"CREATE DATABASE `{schema}`")
+                session.query(f"USE `{schema}`")
+            session.script(script.read_text(encoding="utf-8") if isinstance(script, Path) else script)
+
+    def position(self) -> str:
+        """The end of the log, as binlog.000042:1234."""
+        old_wording = self.kind in ("mysql8.0", "mariadb")
+        file, offset = self.query("SHOW MASTER STATUS" if old_wording else "SHOW BINARY LOG STATUS")[0][:2]
+        return f"{file}:{offset}"
+
+    def gtids(self) -> str:
+        """The end of the log, as a GTID set."""
+        variable = "gtid_binlog_pos" if self.is_mariadb else "gtid_executed"
+        return str(self.value(f"SELECT @@GLOBAL.{variable}")).replace("\n", "")
+
+    def binlog_paths(self) -> list[Path]:
+        """The retained log files, oldest first."""
+        return [self.data_directory / row[0] for row in self.query("SHOW BINARY LOGS")]
+
+    def rotate(self) -> Path:
+        """Begins a new log file and returns its path."""
+        self.query("FLUSH BINARY LOGS")
+        return self.binlog_paths()[-1]
+
+    def _set_up(self) -> None:
+        super()._set_up()
+        self.script(
+            f"""
+            SET sql_log_bin = 0;
+            CREATE USER {self.user}@'%' IDENTIFIED BY '{self.password}';
+            GRANT REPLICATION SLAVE, REPLICATION CLIENT, SELECT ON *.* TO {self.user}@'%';
+            """
+        )
+
+    def _server_binary(self) -> Path:
+        return database_prefix(self.kind) / ("sbin/mariadbd" if self.is_mariadb else "bin/mysqld")
+
+    def _prepare(self) -> None:
+        fixed = {name: self.options.get(name) for name in _FIXED_AT_INITIALISATION}
+        flags = _flags({**self._base_options, **fixed})
+
+        def initialise(template: Path) -> None:
+            common = [*flags, f"--datadir={template}", f"--tmpdir={self.directory}"]
+            if self.is_mariadb:
+                run_tool(["mariadb-install-db", *common, "--auth-root-authentication-method=normal", "--skip-test-db"])
+            else:
+                run_tool([self._server_binary(), *common, "--initialize-insecure", "--skip-log-bin"])
+                (template / "auto.cnf").unlink()  # It holds the UUID.
+
+        version = fingerprint(flags, self._server_binary().stat().st_mtime)
+        shutil.copytree(cached(f"templates/{self.kind}-{version}", initialise), self.data_directory)
+
+    def _command(self) -> list[str | Path]:
+        places: Options = {
+            "datadir": str(self.data_directory),
+            "tmpdir": str(self.directory),
+            "socket": "server.sock",  # Relative, because a socket's path is limited to about 100 bytes.
+            "bind_address": self.host,
+            "port": self.port,
+        }
+        return [self._server_binary(), *_flags({**places, **self.options})]
+
+    def _is_ready(self) -> bool:
+        try:
+            self.connect(connect_timeout=5).close()
+        except pymysql.OperationalError:
+            return False
+        return True

@@ -1,0 +1,83 @@
+"""Where the servers and client libraries come from, and the cache that keeps them outside the checkout."""
+
+import fcntl
+import hashlib
+import os
+import shutil
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from .process import run_tool
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "binwake"
+KINDS = ("mysql8.0", "mysql8.4", "mysql9", "mariadb")
+
+
+def fingerprint(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
+
+
+def cached(name: str, fill: Callable[[Path], None]) -> Path:
+    """The cache directory `name`, which `fill` creates on first use. Safe against rivals and interruptions."""
+    directory, unfinished = CACHE / name, CACHE / f"{name}.unfinished"
+    directory.parent.mkdir(parents=True, exist_ok=True)
+    with open(CACHE / f"{name}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if unfinished.exists() or not directory.exists():
+            # A conda prefix cannot be renamed into place, so a marker tells a partial directory from a whole one.
+            unfinished.touch()
+            shutil.rmtree(directory, ignore_errors=True)
+            fill(directory)
+            unfinished.unlink()
+    return directory
+
+
+def conda_prefix(name: str, *packages: str) -> Path:
+    def install(prefix: Path) -> None:
+        if not shutil.which("micromamba"):
+            raise RuntimeError(f"{name} comes from conda-forge: put micromamba on the PATH")
+        print(f"Downloading {', '.join(packages)} into {prefix}", file=sys.stderr)
+        run_tool(["micromamba", "create", "-y", "-p", prefix, "--override-channels", "-c", "conda-forge", *packages])
+
+    return cached(name, install)
+
+
+def _mysql_name(kind: str) -> str:
+    return kind.replace("mysql", "mysql-")
+
+
+def database_prefix(kind: str) -> Path:
+    """The installation that holds a kind's server and its tools."""
+    if kind == "mariadb":
+        return Path("/usr")
+    version = kind.removeprefix("mysql")
+    return conda_prefix(_mysql_name(kind), f"mysql-server={version}", f"mysql-client={version}")
+
+
+def is_available(kind: str) -> bool:
+    """Whether this kind of database is installed, or can be."""
+    if kind == "mariadb":
+        return Path("/usr/sbin/mariadbd").exists()
+    return shutil.which("micromamba") is not None or (CACHE / _mysql_name(kind) / "bin" / "mysqld").exists()
+
+
+def default_kind() -> str:
+    """$BINWAKE_DATABASE; or MySQL 8.4 where it can be had, and otherwise Debian's MariaDB."""
+    return os.environ.get("BINWAKE_DATABASE") or ("mysql8.4" if is_available("mysql8.4") else "mariadb")
+
+
+def clients_prefix() -> Path:
+    """Oracle's libmysqlclient and a current librdkafka, for BINWAKE_CLIENTS_PREFIX."""
+    return conda_prefix("clients", "mysql-devel=8.4", "librdkafka=2.14")
+
+
+def kafka_jars() -> Path:
+    pom = Path(__file__).with_name("kafka-pom.xml")
+
+    def download(directory: Path) -> None:
+        print(f"Downloading Apache Kafka into {directory}", file=sys.stderr)
+        goal = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies"
+        run_tool(["mvn", "-B", "-q", "-f", pom, goal, "-DincludeScope=runtime", f"-DoutputDirectory={directory}"])
+
+    return cached(f"kafka-{fingerprint(pom.read_bytes())}", download)

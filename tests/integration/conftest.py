@@ -1,0 +1,97 @@
+"""Fixtures for the integration tests.
+
+The servers are shared by a session and started on first use, so a test keeps to its own `schema` and leaves global
+settings as it found them. A test that needs other settings, or purges logs, starts a `Database` of its own.
+"""
+
+import itertools
+import os
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack
+
+import pytest
+
+from harness import KINDS, Binwake, Database, Kafka, default_kind, is_available
+
+_schema_numbers = itertools.count(1)
+
+
+class SharedDatabases:
+    def __init__(self, cleanup: ExitStack) -> None:
+        self._cleanup = cleanup
+        self._started: dict[str, Database] = {}
+
+    def get(self, kind: str) -> Database:
+        """The session's server of this kind, started again if an earlier test left it down."""
+        require(kind)
+        if kind not in self._started:
+            self._started[kind] = self._cleanup.enter_context(Database(kind))
+        self._started[kind].start()
+        return self._started[kind]
+
+
+def require(kind: str) -> None:
+    if not is_available(kind):
+        remedy = "install mariadb-server-core" if kind == "mariadb" else "put micromamba on the PATH"
+        give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        give_up(f"needs {kind}: {remedy}")
+
+
+def pytest_report_header() -> str:
+    return f"default database: {default_kind()}"
+
+
+@pytest.fixture(scope="session")
+def databases() -> Iterator[SharedDatabases]:
+    """`databases.get("mariadb")` is the shared server of one kind."""
+    with ExitStack() as cleanup:
+        yield SharedDatabases(cleanup)
+
+
+@pytest.fixture(params=KINDS)
+def kind(request: pytest.FixtureRequest) -> str:
+    """Each kind of database in turn, for a test that starts its own."""
+    require(request.param)
+    return str(request.param)
+
+
+@pytest.fixture(params=KINDS)
+def any_database(request: pytest.FixtureRequest, databases: SharedDatabases) -> Database:
+    """Each shared server in turn. To choose: @pytest.mark.parametrize("any_database", ["mariadb"], indirect=True)."""
+    return databases.get(request.param)
+
+
+@pytest.fixture
+def database(databases: SharedDatabases) -> Database:
+    """The shared server of the default kind."""
+    return databases.get(default_kind())
+
+
+@pytest.fixture(scope="session")
+def shared_kafka() -> Iterator[Kafka]:
+    with Kafka() as broker:
+        yield broker
+
+
+@pytest.fixture
+def kafka(shared_kafka: Kafka) -> Kafka:
+    """The shared broker, started again if an earlier test left it down."""
+    shared_kafka.start()
+    return shared_kafka
+
+
+@pytest.fixture
+def schema(request: pytest.FixtureRequest) -> str:
+    """A name that no other test has, for a schema and a pipeline. `database.script(sql, schema=schema)` creates it."""
+    test_name = re.sub(r"[^a-z0-9]+", "_", request.node.name.lower().removeprefix("test_"))
+    return f"t{next(_schema_numbers)}_{test_name[:24].strip('_')}"
+
+
+@pytest.fixture
+def binwake() -> Iterator[Binwake]:
+    """Runs the binary. A failed test's report ends with the logs of its last processes."""
+    with Binwake() as runner:
+        yield runner
+        for process in runner.processes[-3:]:
+            print(f"--- {process.stderr_path.name}\n{process.stderr[-4000:]}")
