@@ -68,6 +68,11 @@ class Database(Server):
         return f"mysql://{self.user}:{self.password}@{self.host}:{self.port}"
 
     @property
+    def version(self) -> str:
+        """Such as "MySQL 8.4.2"."""
+        return ("MariaDB " if self.is_mariadb else "MySQL ") + str(self.value("SELECT VERSION()")).split("-")[0]
+
+    @property
     def data_directory(self) -> Path:
         return self.directory / "data"
 

@@ -14,6 +14,10 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "binw
 KINDS = ("mysql8.0", "mysql8.4", "mysql9", "mariadb")
 
 
+class Unavailable(RuntimeError):
+    """Something cannot be had on this machine. The message names it and the remedy."""
+
+
 def fingerprint(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
 
@@ -36,7 +40,7 @@ def cached(name: str, fill: Callable[[Path], None]) -> Path:
 def conda_prefix(name: str, *packages: str) -> Path:
     def install(prefix: Path) -> None:
         if not shutil.which("micromamba"):
-            raise RuntimeError(f"{name} comes from conda-forge: put micromamba on the PATH")
+            raise Unavailable(f"needs {name} from conda-forge: put micromamba on the PATH")
         print(f"Downloading {', '.join(packages)} into {prefix}", file=sys.stderr)
         run_tool(["micromamba", "create", "-y", "-p", prefix, "--override-channels", "-c", "conda-forge", *packages])
 
@@ -50,6 +54,8 @@ def _mysql_name(kind: str) -> str:
 def database_prefix(kind: str) -> Path:
     """The installation that holds a kind's server and its tools."""
     if kind == "mariadb":
+        if not is_available(kind):
+            raise Unavailable("needs MariaDB: install mariadb-server-core and mariadb-client-core")
         return Path("/usr")
     version = kind.removeprefix("mysql")
     return conda_prefix(_mysql_name(kind), f"mysql-server={version}", f"mysql-client={version}")

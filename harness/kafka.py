@@ -140,6 +140,7 @@ class Kafka(Server):
         ends = self._high_watermarks(topic)
         isolation = "read_committed" if committed else "read_uncommitted"
         with closing(self.consumer({"isolation.level": isolation, "enable.partition.eof": True})) as consumer:
+            consumer.list_topics(topic, timeout=_REQUEST_TIMEOUT)  # An unknown leader would cost half a second.
             consumer.assign([TopicPartition(topic, partition, OFFSET_BEGINNING) for partition in ends])
             while ends:
                 message = consumer.poll(_REQUEST_TIMEOUT)

@@ -15,14 +15,15 @@ from typing import Any, Self, TypeVar
 
 T = TypeVar("T")
 
+DIE_WITH_PARENT = ("setpriv", "--pdeathsig", "KILL", "--")
 # The kernel sends the parent-death signal when the parent *thread* ends, so one lasting thread starts every child.
 _launcher = ThreadPoolExecutor(max_workers=1, thread_name_prefix="launcher")
 
 
 def spawn(command: Sequence[str | Path], **popen_options: Any) -> "subprocess.Popen[bytes]":
     """Starts a child that is killed when this process dies, and that Ctrl-C leaves for its owner to stop."""
-    arguments = ["setpriv", "--pdeathsig", "KILL", "--", *map(str, command)]
-    options = {"stdin": subprocess.DEVNULL, "start_new_session": True, **popen_options}
+    arguments = [*DIE_WITH_PARENT, *map(str, command)]
+    options: dict[str, Any] = {"stdin": subprocess.DEVNULL, "start_new_session": True, **popen_options}
     return _launcher.submit(lambda: subprocess.Popen(arguments, **options)).result()
 
 

@@ -37,7 +37,8 @@ class Session:
     """An autocommitting utf8mb4 connection. Arguments fill a statement's %s marks."""
 
     def __init__(self, **connect_options: Any) -> None:
-        self.connection = pymysql.connect(**{"charset": "utf8mb4", "autocommit": True, **connect_options})
+        options: dict[str, Any] = {"charset": "utf8mb4", "autocommit": True, **connect_options}
+        self.connection = pymysql.connect(**options)
 
     def __enter__(self) -> Self:
         return self
