@@ -1,0 +1,1 @@
+"""Benchmarks on throwaway servers: ./dev bench."""

@@ -1,0 +1,81 @@
+"""What the benchmarks share: servers that start on first use, and a checked run of the pipeline."""
+
+import itertools
+import os
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+
+from harness import WORKLOADS, Binwake, Database, Kafka, default_kind
+from harness.binwake import binary_path
+from harness.process import Workspace
+
+from .measure import Usage, measure
+from .workload import Workload
+
+Figures = Mapping[str, str | float]
+
+
+@contextmanager
+def loaded_database(workload: Workload) -> Iterator[Database]:
+    """A new server whose log holds this workload and nothing else."""
+    database = Database(innodb_buffer_pool_size="1G")
+    database.options["innodb_log_file_size" if default_kind() == "mariadb" else "innodb_redo_log_capacity"] = "1G"
+    with database:
+        database.script(WORKLOADS / f"{workload.name}.sql", schema=workload.name)
+        database.query(workload.call, schema=workload.name)
+        # The load's writing must not run on into a measurement, and a clean shutdown finishes it.
+        database.restart()
+        os.sync()
+        yield database
+
+
+class Rig(Workspace):
+    def __init__(self, scale: float, runs: int) -> None:
+        super().__init__("binwake-bench")
+        self.scale, self.runs = scale, runs
+        self._databases: dict[str, Database] = {}
+        self._pipeline_numbers = itertools.count(1)
+
+    def scaled(self, rows: int) -> int:
+        return max(1, round(rows * self.scale))
+
+    @cached_property
+    def binwake(self) -> Binwake:
+        return self._cleanup.enter_context(Binwake())
+
+    @cached_property
+    def kafka(self) -> Kafka:
+        return self._cleanup.enter_context(Kafka({"log.segment.delete.delay.ms": 0}, full_speed=True))
+
+    def database(self, workload: Workload) -> Database:
+        """A loaded server, kept for later benchmarks, which only read it."""
+        if workload.call not in self._databases:
+            self._databases[workload.call] = self._cleanup.enter_context(loaded_database(workload))
+        return self._databases[workload.call]
+
+    def publish(self, database: Database, workload: Workload) -> Usage:
+        """Measures a new pipeline as it sends the whole log to Kafka, then checks that every row arrived once."""
+        name = f"bench{next(self._pipeline_numbers)}"
+        servers = {"source": {"url": database.url, "start": "earliest"}, "kafka": {"brokers": self.kafka.brokers}}
+        config = self.binwake.configure({"name": name, **servers, **workload.publishing})
+        usage, _ = measure([binary_path(), "run", "-c", config, "--until-caught-up"])
+        arrived = 0
+        for pattern, select_keys in workload.keys.items():
+            topic = pattern.format(name=name)
+            arrived += self._check_keys(topic, database, select_keys)
+            self.kafka.delete_topic(topic)
+        if arrived != workload.rows:
+            raise RuntimeError(f"{arrived} rows of {workload.name} arrived, not {workload.rows}")
+        return usage
+
+    def _check_keys(self, topic: str, database: Database, select_keys: str) -> int:
+        count = checksum = 0
+        for record in self.kafka.scan(topic):
+            count += 1
+            checksum += zlib.crc32(record.key or b"")
+        expected = database.query(f"SELECT COUNT(*), SUM(CRC32(k)) FROM ({select_keys}) AS expected")[0]
+        if (count, checksum) != expected:
+            raise RuntimeError(f"the count and checksum of {topic}'s keys are {count, checksum}, not {expected}")
+        return count

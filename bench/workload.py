@@ -1,0 +1,43 @@
+"""The workloads: how each is loaded, how it is published, and which keys must arrive."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+ROW_KEY = """CONCAT('{"id":', id, '}')"""
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str  # Of its file in workloads/, and of its schema.
+    call: str
+    rows: int
+    publishing: Mapping[str, object]  # Its part of binwake's configuration.
+    keys: Mapping[str, str]  # For each topic, a SELECT of the keys as `k`. {name} is the pipeline's name.
+
+
+def shop(rows: int) -> Workload:
+    """Transactions of five rows: four become row events, and one an outbox event."""
+    orders = max(1, rows // 5)
+    return Workload(
+        name="shop",
+        call=f"CALL place_orders(1, {orders})",
+        rows=orders * 5,
+        publishing={"rows": [{"tables": ["shop.orders", "shop.order_items"]}], "outbox": [{"table": "shop.outbox"}]},
+        keys={
+            "{name}.shop.orders": f"SELECT {ROW_KEY} AS k FROM shop.orders",
+            "{name}.shop.order_items": f"SELECT {ROW_KEY} AS k FROM shop.order_items",
+            "outbox.event.order": "SELECT aggregateid AS k FROM shop.outbox",
+        },
+    )
+
+
+def bulk(rows: int, rows_per_transaction: int = 1000) -> Workload:
+    rows_each = min(rows, rows_per_transaction)
+    transactions = rows // rows_each
+    return Workload(
+        name="bulk",
+        call=f"CALL load_rows({transactions}, {rows_each})",
+        rows=transactions * rows_each,
+        publishing={"rows": [{"tables": ["bulk.wide"]}]},
+        keys={"{name}.bulk.wide": f"SELECT {ROW_KEY} AS k FROM bulk.wide"},
+    )
