@@ -1,0 +1,1 @@
+"""A guided tour on throwaway servers: ./dev demo."""
