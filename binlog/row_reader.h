@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/buffer.h"
+#include "base/byte_reader.h"
 #include "binlog/table_map.h"
 
 namespace binwake::binlog {
@@ -40,8 +42,22 @@ class RowReader {
   Row after() const { return after_; }    // empty for a delete
 
  private:
+  // The columns that an image holds, as indexes into the table's.
+  using Logged = std::vector<uint32_t>;
+
+  void read_logged(Logged& logged, std::vector<Cell>& cells);
+  void read_image(const Logged& logged, std::vector<Cell>& cells);
+  void read_partial_after_image();
+  std::string_view apply_diffs(size_t column, std::string_view diffs);
+
+  const TableMap* table_ = nullptr;
+  RowsKind kind_ = RowsKind::insert;
+  ByteReader in_{std::string_view()};
+  Logged logged_before_;
+  Logged logged_after_;
   std::vector<Cell> before_;
   std::vector<Cell> after_;
+  std::vector<Buffer> documents_;  // by column: what the after image's partially updated cells point into
 };
 
 }  // namespace binwake::binlog

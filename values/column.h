@@ -38,10 +38,13 @@ struct Column {
   uint8_t length_bytes = 0;  // of the length in front of each value; 0 if every value takes `size` bytes
   uint32_t size = 0;
   uint8_t precision = 0;
-  uint8_t scale = 0;    // digits after the point, of a DECIMAL or of seconds
-  bool hidden = false;  // the server's own, such as the hash behind an index: never published
-  const Charset* charset = nullptr;
-  std::vector<std::string> labels;  // of an ENUM or SET, in UTF-8
+  uint8_t scale = 0;                 // digits after the point, of a DECIMAL or of seconds
+  bool hidden = false;               // the server's own, such as the hash behind an index: never published
+  const Charset* charset = nullptr;  // of text; null means UTF-8
+  std::vector<std::string> labels;   // of an ENUM or SET, in UTF-8
+  uint8_t padded_size = 0;           // the n of BINARY(n), whose trailing zero bytes the log drops
+  bool compressed = false;           // MariaDB's COMPRESSED text or binary
+  bool old_format = false;           // a TIME, DATETIME or TIMESTAMP as stored before MySQL 5.6.4
 };
 
 // `stored` is a value as the log holds it, without the length in front. Both throw DecodeError for impossible bytes,
@@ -53,5 +56,8 @@ void append_json(Buffer& out, const Column& column, std::string_view stored);
 // Appends the value as plain text, for keys, headers and comparisons: where append_json() gives a string, its content
 // with no quotes or escapes; for a SET, its labels joined by commas; otherwise the same as append_json().
 void append_text(Buffer& out, const Column& column, std::string_view stored);
+
+// Whether two stored values print the same. Equal JSON documents and compressed values can differ in their bytes.
+bool same_value(const Column& column, std::string_view stored, std::string_view other);
 
 }  // namespace binwake::values

@@ -1,0 +1,219 @@
+#include "values/column.h"
+
+#include <array>
+#include <bit>
+#include <cmath>
+
+#include "base/byte_reader.h"
+#include "base/errors.h"
+#include "base/inflate.h"
+#include "values/binary_json.h"
+#include "values/decimal.h"
+#include "values/json_text.h"
+#include "values/temporal.h"
+#include "values/utf8.h"
+
+namespace binwake::values {
+namespace {
+
+// The value's bits at the top of a word.
+struct Integer {
+  uint64_t bits;
+  uint32_t unused;
+
+  uint64_t as_unsigned() const { return bits >> unused; }
+  int64_t as_signed() const { return static_cast<int64_t>(bits) >> unused; }
+};
+
+Integer read_integer(std::string_view stored) {
+  ByteReader in(stored);
+  switch (stored.size()) {
+    case 1: return {uint64_t{in.u8()} << 56, 56};
+    case 2: return {uint64_t{in.u16()} << 48, 48};
+    case 3: return {in.little_endian(3) << 40, 40};
+    case 4: return {uint64_t{in.u32()} << 32, 32};
+    case 8: return {in.u64(), 0};
+    default: throw DecodeError("an integer cannot take {} bytes", stored.size());
+  }
+}
+
+template <Escape escape>
+void append_quote(Buffer& out) {
+  if constexpr (escape == Escape::json) out.append('"');
+}
+
+template <typename Float>
+void append_float(Buffer& out, Float number) {
+  constexpr size_t kMaxChars = 32;
+  if (!std::isfinite(number)) throw DecodeError("a floating-point value is not a finite number");
+  char* at = out.reserve(kMaxChars);
+  out.commit(std::to_chars(at, at + kMaxChars, number).ptr);
+}
+
+void append_year(Buffer& out, std::string_view stored) {
+  const uint32_t since_1900 = ByteReader(stored).u8();
+  out.append_number(since_1900 == 0 ? 0 : 1900 + since_1900);
+}
+
+template <Escape escape>
+void append_temporal(Buffer& out, const Column& column, std::string_view stored) {
+  char* at = out.reserve(kTemporalTextBytes);
+  if constexpr (escape == Escape::json) *at++ = '"';
+  if (column.kind == Kind::date) {
+    at = put_date(at, read_date(stored));
+  } else if (column.kind == Kind::time) {
+    at = put_time(at, column.old_format ? read_old_time(stored) : read_time(stored, column.scale), column.scale);
+  } else {
+    const bool utc = column.kind == Kind::timestamp;
+    const Temporal value = column.old_format ? (utc ? read_old_timestamp : read_old_datetime)(stored)
+                                             : (utc ? read_timestamp : read_datetime)(stored, column.scale);
+    at = put_date(at, value);
+    *at++ = 'T';
+    at = put_time(at, value, column.scale);
+    if (utc) *at++ = 'Z';
+  }
+  if constexpr (escape == Escape::json) *at++ = '"';
+  out.commit(at);
+}
+
+// A COMPRESSED value begins with a byte that is 0 if the rest is plain, or else holds the method, whether zlib's
+// wrapper is missing, and the width of the original length that follows. The result lasts until the next call.
+std::string_view uncompressed(std::string_view stored) {
+  constexpr uint8_t kZlibMethod = 8;
+  constexpr size_t kKeptBytes = size_t{1} << 20;
+  if (stored.empty()) return stored;
+  ByteReader in(stored);
+  const uint8_t header = in.u8();
+  if (header == 0) return in.rest();
+  if (header >> 4 != kZlibMethod) throw DecodeError("a COMPRESSED value uses the unknown method {}", header >> 4);
+  const uint64_t size = in.big_endian(header & 7);
+  thread_local Buffer plain;
+  if (plain.capacity() > kKeptBytes && size < kKeptBytes / 2) plain = Buffer();
+  plain.clear();
+  inflate(plain, (header & 8) != 0 ? Deflated::raw : Deflated::zlib, in.rest(), size);
+  return plain.view();
+}
+
+template <Escape escape>
+void append_string(Buffer& out, const Column& column, std::string_view bytes) {
+  if constexpr (escape == Escape::json) {
+    column.charset != nullptr ? append_json_string(out, *column.charset, bytes) : append_json_string(out, bytes);
+  } else {
+    append_utf8(out, column.charset != nullptr ? *column.charset : utf8_charset(), bytes);
+  }
+}
+
+template <Escape escape>
+void append_binary(Buffer& out, const Column& column, std::string_view bytes) {
+  append_quote<escape>(out);
+  if (bytes.size() < column.padded_size) {
+    std::array<char, UINT8_MAX> padded{};
+    bytes.copy(padded.data(), bytes.size());
+    append_base64(out, {padded.data(), column.padded_size});
+  } else {
+    append_base64(out, bytes);
+  }
+  append_quote<escape>(out);
+}
+
+template <Escape escape>
+void append_label(Buffer& out, std::string_view label) {
+  escape == Escape::json ? append_json_string(out, label) : out.append(label);
+}
+
+// Index 0 is what a server outside strict mode stores for a value that is no label.
+template <Escape escape>
+void append_enumeration(Buffer& out, const Column& column, std::string_view stored) {
+  const uint64_t index = read_integer(stored).as_unsigned();
+  if (index > column.labels.size()) throw DecodeError("an ENUM value lies past its {} labels", column.labels.size());
+  append_label<escape>(out, index == 0 ? std::string_view() : column.labels[index - 1]);
+}
+
+template <Escape escape>
+void append_set(Buffer& out, const Column& column, std::string_view stored) {
+  uint64_t members = read_integer(stored).as_unsigned();
+  if (static_cast<size_t>(std::bit_width(members)) > column.labels.size()) {
+    throw DecodeError("a SET value lies past its {} labels", column.labels.size());
+  }
+  if constexpr (escape == Escape::json) out.append('[');
+  while (members != 0) {
+    append_label<escape>(out, column.labels[static_cast<size_t>(std::countr_zero(members))]);
+    members &= members - 1;
+    if (members != 0) out.append(',');
+  }
+  if constexpr (escape == Escape::json) out.append(']');
+}
+
+// A NOT NULL column that was given no value is empty, without even an SRID.
+void append_geometry(Buffer& out, std::string_view stored) {
+  ByteReader in(stored);
+  out.append(R"({"srid":)");
+  out.append_number(in.empty() ? 0 : in.u32());
+  out.append(R"(,"wkb":")");
+  append_base64(out, in.rest());
+  out.append(R"("})");
+}
+
+// The server takes any bytes for a VECTOR, so it can hold what JSON has no number for.
+void append_vector(Buffer& out, std::string_view stored) {
+  out.append('[');
+  for (ByteReader in(stored); !in.empty();) {
+    const auto number = std::bit_cast<float>(in.u32());
+    if (std::isfinite(number)) {
+      append_float(out, number);
+    } else {
+      out.append(std::isnan(number) ? R"("NaN")" : number > 0 ? R"("Infinity")" : R"("-Infinity")");
+    }
+    if (!in.empty()) out.append(',');
+  }
+  out.append(']');
+}
+
+template <Escape escape>
+void append_value(Buffer& out, const Column& column, std::string_view stored) {
+  switch (column.kind) {
+    case Kind::signed_integer: return out.append_number(read_integer(stored).as_signed());
+    case Kind::unsigned_integer: return out.append_number(read_integer(stored).as_unsigned());
+    case Kind::year: return append_year(out, stored);
+    case Kind::bit: return out.append_number(ByteReader(stored).big_endian(column.size));
+    case Kind::decimal:
+      append_quote<escape>(out);
+      append_decimal(out, column.precision, column.scale, stored);
+      return append_quote<escape>(out);
+    case Kind::float32: return append_float(out, std::bit_cast<float>(ByteReader(stored).u32()));
+    case Kind::float64: return append_float(out, std::bit_cast<double>(ByteReader(stored).u64()));
+    case Kind::date:
+    case Kind::time:
+    case Kind::datetime:
+    case Kind::timestamp: return append_temporal<escape>(out, column, stored);
+    case Kind::text: return append_string<escape>(out, column, column.compressed ? uncompressed(stored) : stored);
+    case Kind::binary: return append_binary<escape>(out, column, column.compressed ? uncompressed(stored) : stored);
+    case Kind::enumeration: return append_enumeration<escape>(out, column, stored);
+    case Kind::set: return append_set<escape>(out, column, stored);
+    case Kind::json: return append_binary_json(out, stored);
+    case Kind::geometry: return append_geometry(out, stored);
+    case Kind::vector: return append_vector(out, stored);
+  }
+}
+
+}  // namespace
+
+void append_json(Buffer& out, const Column& column, std::string_view stored) {
+  append_value<Escape::json>(out, column, stored);
+}
+
+void append_text(Buffer& out, const Column& column, std::string_view stored) {
+  append_value<Escape::none>(out, column, stored);
+}
+
+bool same_value(const Column& column, std::string_view stored, std::string_view other) {
+  if (stored == other) return true;
+  if (column.kind != Kind::json && !column.compressed) return false;
+  Buffer both;
+  append_json(both, column, stored);
+  const size_t first_size = both.size();
+  append_json(both, column, other);
+  return both.view().substr(0, first_size) == both.view().substr(first_size);
+}
+
+}  // namespace binwake::values
