@@ -143,7 +143,9 @@ class Database(Server):
         def initialise(template: Path) -> None:
             common = [*flags, f"--datadir={template}", f"--tmpdir={self.directory}"]
             if self.is_mariadb:
-                run_tool(["mariadb-install-db", *common, "--auth-root-authentication-method=normal", "--skip-test-db"])
+                # --force lets it go on where the machine's name does not resolve.
+                accounts = ["--auth-root-authentication-method=normal", "--skip-test-db", "--force"]
+                run_tool(["mariadb-install-db", *common, *accounts])
             else:
                 run_tool([self._server_binary(), *common, "--initialize-insecure", "--skip-log-bin"])
                 (template / "auto.cnf").unlink()  # It holds the UUID.
