@@ -73,6 +73,7 @@ Column fixed_string(ByteReader& metadata) {
 }
 
 // The values behind a multi-valued index: the elements' type and its metadata, stored as a JSON array.
+// Current servers leave it out of the log.
 Column typed_array(ByteReader& metadata) {
   switch (TypeCode{metadata.u8()}) {
     case TypeCode::varchar: metadata.skip(3); break;

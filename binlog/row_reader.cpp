@@ -1,6 +1,7 @@
 #include "binlog/row_reader.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/errors.h"
 #include "values/json_diff.h"
@@ -46,13 +47,14 @@ void RowReader::reset(const TableMap& table, RowsKind kind, std::string_view row
   }
   if (kind != RowsKind::insert) read_logged(logged_before_, before_);
   if (kind != RowsKind::remove) read_logged(logged_after_, after_);
-  if (logged_before_.empty() && logged_after_.empty() && !in_.empty()) {
+  // With minimal images, INSERT ... VALUES () logs one row of no columns, which takes no bytes.
+  blank_row_pending_ = logged_before_.empty() && logged_after_.empty();
+  if (blank_row_pending_ && !in_.empty())
     throw DecodeError("rows of {} hold bytes but no columns", table.name.dotted());
-  }
 }
 
 bool RowReader::next() {
-  if (in_.empty()) return false;
+  if (in_.empty()) return std::exchange(blank_row_pending_, false);
   if (kind_ != RowsKind::insert) read_image(logged_before_, before_);
   if (kind_ == RowsKind::partial_update) {
     read_partial_after_image();

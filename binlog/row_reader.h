@@ -53,6 +53,7 @@ class RowReader {
   const TableMap* table_ = nullptr;
   RowsKind kind_ = RowsKind::insert;
   ByteReader in_{std::string_view()};
+  bool blank_row_pending_ = false;
   Logged logged_before_;
   Logged logged_after_;
   std::vector<Cell> before_;

@@ -1,8 +1,9 @@
 #include "binlog/table_map.h"
 
-#include <algorithm>
+#include <strings.h>
+
 #include <array>
-#include <optional>
+#include <charconv>
 
 #include "base/byte_reader.h"
 #include "base/errors.h"
@@ -17,6 +18,9 @@ using values::Kind;
 
 // The servers allow 4096, and add a hidden one for some indexes.
 constexpr uint64_t kMaxColumns = 8192;
+
+// Earlier versions of MySQL leave YEAR out of the list of signs.
+constexpr uint32_t kYearHasSignSince = 80022;
 
 // The parts of the optional metadata that decoding needs. Each lists only the columns that it applies to.
 enum class Field : uint8_t {
@@ -100,14 +104,16 @@ void read_names(TableMap& table, ByteReader in) {
   for (Column& column : table.columns) column.name = to_utf8(in.bytes(in.packed()));
 }
 
-void read_signedness(TableMap& table, ByteReader in) {
-  const Columns numbers = columns_where(table, [](Kind kind) {
-    return kind == Kind::signed_integer || kind == Kind::year || kind == Kind::decimal || kind == Kind::float32 ||
-           kind == Kind::float64;
+void read_signedness(TableMap& table, ByteReader in, bool counts_year) {
+  const Columns numbers = columns_where(table, [&](Kind kind) {
+    return kind == Kind::signed_integer || (kind == Kind::year && counts_year) || kind == Kind::decimal ||
+           kind == Kind::float32 || kind == Kind::float64;
   });
   const std::string_view bits = in.bytes((numbers.size() + 7) / 8);
   for (size_t i = 0; i < numbers.size(); ++i) {
     const bool is_unsigned = (static_cast<uint8_t>(bits[i / 8]) & 0x80U >> i % 8) != 0;
+    // A YEAR is always unsigned. Anything else means that the bits belong to other columns.
+    if (!is_unsigned && numbers[i]->kind == Kind::year) throw DecodeError("its signs do not match its columns");
     if (is_unsigned && numbers[i]->kind == Kind::signed_integer) numbers[i]->kind = Kind::unsigned_integer;
   }
 }
@@ -128,6 +134,7 @@ void read_charsets(const Columns& columns, Flavor flavor, ByteReader each, ByteR
   }
 }
 
+// JSON has no collation in the list; VECTOR has, and so has geometry on MariaDB.
 void read_strings(TableMap& table, Flavor flavor, const OptionalMetadata& metadata) {
   const Columns strings = columns_where(table, [&](Kind kind) {
     return kind == Kind::text || kind == Kind::vector || (kind == Kind::geometry && flavor == Flavor::mariadb);
@@ -153,15 +160,33 @@ void read_labels(TableMap& table, Flavor flavor, const OptionalMetadata& metadat
   }
 }
 
-bool is_hidden(const Column& column, Flavor flavor) {
-  if (flavor == Flavor::mysql) return column.hidden || column.name.starts_with("!hidden!");
-  return column.name.starts_with("DB_ROW_HASH_") && column.kind == Kind::unsigned_integer && column.size == 8;
+// The n of a column named DB_ROW_HASH_n in any letter case, or else 0.
+size_t hash_number(std::string_view name) {
+  constexpr std::string_view kPrefix = "DB_ROW_HASH_";
+  if (name.size() <= kPrefix.size() || strncasecmp(name.data(), kPrefix.data(), kPrefix.size()) != 0) return 0;
+  name.remove_prefix(kPrefix.size());
+  size_t number = 0;
+  const char* end = std::from_chars(name.data(), name.data() + name.size(), number).ptr;
+  return end == name.data() + name.size() && name.front() != '0' ? number : 0;
 }
 
-void mark_hidden(TableMap& table, Flavor flavor) {
-  for (auto column = table.columns.rbegin(); column != table.columns.rend() && is_hidden(*column, flavor); ++column) {
-    column->hidden = true;
+// MariaDB ends a table with a BIGINT UNSIGNED for each long unique key, named by the lowest free number. The log has
+// no other mark of them, so a user's column is kept unless it matches in all of that.
+// MySQL needs no such search: it leaves the columns behind its functional indexes out of the log.
+void hide_hash_columns(TableMap& table) {
+  std::vector<bool> taken(table.columns.size() + 2);
+  size_t lowest_free = 1;
+  size_t first_hash = 1;
+  for (size_t i = 0; i < table.columns.size(); ++i) {
+    const Column& column = table.columns[i];
+    const size_t number = hash_number(column.name);
+    const bool is_hash = number == lowest_free && column.name.starts_with("DB_ROW_HASH_") &&
+                         column.kind == Kind::unsigned_integer && column.size == 8;
+    if (!is_hash) first_hash = i + 1;
+    if (number < taken.size()) taken[number] = true;
+    while (taken[lowest_free]) ++lowest_free;
   }
+  for (size_t i = first_hash; i < table.columns.size(); ++i) table.columns[i].hidden = true;
 }
 
 void read_key(TableMap& table, const OptionalMetadata& metadata) {
@@ -197,7 +222,7 @@ TableName parse_table_name(std::string_view definition) {
   return read_name(in);
 }
 
-TableMap parse_table_map(std::string_view definition, Flavor flavor) {
+TableMap parse_table_map(std::string_view definition, Flavor flavor, uint32_t server_version) {
   ByteReader in(definition);
   TableMap table{.name = read_name(in)};
   try {
@@ -205,10 +230,11 @@ TableMap parse_table_map(std::string_view definition, Flavor flavor) {
     const OptionalMetadata metadata(in);
     read_names(table, metadata[Field::names]);
     if (flavor == Flavor::mariadb) refuse_unsized_temporals(table);
-    read_signedness(table, metadata[Field::signedness]);
+    read_signedness(table, metadata[Field::signedness],
+                    flavor == Flavor::mariadb || server_version >= kYearHasSignSince);
     read_strings(table, flavor, metadata);
     read_labels(table, flavor, metadata);
-    mark_hidden(table, flavor);
+    if (flavor == Flavor::mariadb) hide_hash_columns(table);
     read_key(table, metadata);
   } catch (const DecodeError& error) {
     throw DecodeError("cannot read the table map of {}: {}", table.name.dotted(), error.what());

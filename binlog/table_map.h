@@ -20,6 +20,7 @@ struct TableMap {
 // `definition` is a table map event's body after the table id and flags, without the checksum.
 TableName parse_table_name(std::string_view definition);
 // Throws Failure, with the remedy, if the event lacks the full metadata.
-TableMap parse_table_map(std::string_view definition, values::Flavor flavor);
+// `server_version` is that of the server that wrote the event, such as 80020 for 8.0.20; by default, a current one.
+TableMap parse_table_map(std::string_view definition, values::Flavor flavor, uint32_t server_version = UINT32_MAX);
 
 }  // namespace binwake::binlog

@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <limits>
 
 #include "base/byte_reader.h"
 #include "base/errors.h"
@@ -42,12 +43,19 @@ void append_quote(Buffer& out) {
   if constexpr (escape == Escape::json) out.append('"');
 }
 
+// The fewest digits that read back the same.
 template <typename Float>
 void append_float(Buffer& out, Float number) {
   constexpr size_t kMaxChars = 32;
+  // Past this, to_chars() would spell out a whole number with more digits than it needs.
+  constexpr auto kLastExactInteger = static_cast<Float>(uint64_t{1} << std::numeric_limits<Float>::digits);
   if (!std::isfinite(number)) throw DecodeError("a floating-point value is not a finite number");
+  // Many parsers take "-0" for an integer and lose its sign.
+  if (number == 0 && std::signbit(number)) return out.append("-0.0");
   char* at = out.reserve(kMaxChars);
-  out.commit(std::to_chars(at, at + kMaxChars, number).ptr);
+  out.commit(std::abs(number) <= kLastExactInteger
+                 ? std::to_chars(at, at + kMaxChars, number).ptr
+                 : std::to_chars(at, at + kMaxChars, number, std::chars_format::scientific).ptr);
 }
 
 void append_year(Buffer& out, std::string_view stored) {
@@ -144,7 +152,7 @@ void append_set(Buffer& out, const Column& column, std::string_view stored) {
   if constexpr (escape == Escape::json) out.append(']');
 }
 
-// A NOT NULL column that was given no value is empty, without even an SRID.
+// On MariaDB, a NOT NULL column that was given no value is empty, without even an SRID.
 void append_geometry(Buffer& out, std::string_view stored) {
   ByteReader in(stored);
   out.append(R"({"srid":)");
@@ -154,16 +162,10 @@ void append_geometry(Buffer& out, std::string_view stored) {
   out.append(R"("})");
 }
 
-// The server takes any bytes for a VECTOR, so it can hold what JSON has no number for.
 void append_vector(Buffer& out, std::string_view stored) {
   out.append('[');
   for (ByteReader in(stored); !in.empty();) {
-    const auto number = std::bit_cast<float>(in.u32());
-    if (std::isfinite(number)) {
-      append_float(out, number);
-    } else {
-      out.append(std::isnan(number) ? R"("NaN")" : number > 0 ? R"("Infinity")" : R"("-Infinity")");
-    }
+    append_float(out, std::bit_cast<float>(in.u32()));
     if (!in.empty()) out.append(',');
   }
   out.append(']');

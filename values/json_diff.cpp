@@ -14,6 +14,9 @@ namespace {
 
 enum class Operation : uint8_t { replace = 0, insert = 1, remove = 2 };
 
+// Inserting or removing a member moves those after it. This bounds the time that one update can take.
+constexpr size_t kMaxMovedMembers = 1'000'000'000;
+
 // A value, opened into its members only if an edit passes through it.
 struct Node {
   std::string key;
@@ -60,14 +63,13 @@ Place locate(Node& container, const JsonStep& step) {
 }
 
 Node& descend(Node& node, const JsonStep& step) {
-  // To a path, anything but an array is also its own first and last element.
-  if (step.into != JsonStep::Into::member && step.index == 0 && !fits(node, step)) return node;
   const Place place = locate(node, step);
   if (!place.found) throw_misfit();
   return *place.at;
 }
 
-void apply_one(Node& root, ByteReader& in) {
+// Returns the number of members that it moved.
+size_t apply_one(Node& root, ByteReader& in) {
   const Operation operation{in.u8()};
   if (operation > Operation::remove) {
     throw DecodeError("a partial JSON update holds the unknown operation {}", static_cast<int>(operation));
@@ -79,11 +81,12 @@ void apply_one(Node& root, ByteReader& in) {
   if (operation == Operation::replace) {
     for (const JsonStep& step : path) node = &descend(*node, step);
     *node = {std::move(node->key), value};
-    return;
+    return 0;
   }
   if (path.empty()) throw_misfit();
   for (size_t i = 0; i + 1 < path.size(); ++i) node = &descend(*node, path[i]);
   const Place place = locate(*node, path.back());
+  const auto moved = static_cast<size_t>(node->members.end() - place.at);
   if (operation == Operation::insert) {
     if (place.found && node->value.is_object()) throw_misfit();
     node->members.insert(place.at, {path.back().key, value});
@@ -91,6 +94,7 @@ void apply_one(Node& root, ByteReader& in) {
     if (!place.found) throw_misfit();
     node->members.erase(place.at);
   }
+  return moved;
 }
 
 // An opened container is written with 4-byte offsets, whatever its size.
@@ -139,7 +143,11 @@ void write(Buffer& out, const Node& node) {
 
 void apply_json_diffs(Buffer& out, std::string_view document, std::string_view diffs) {
   Node root{.value = JsonValue::root_of(document)};
-  for (ByteReader in(diffs); !in.empty();) apply_one(root, in);
+  size_t moved = 0;
+  for (ByteReader in(diffs); !in.empty();) {
+    moved += apply_one(root, in);
+    if (moved > kMaxMovedMembers) throw DecodeError("a partial JSON update moves over {} members", kMaxMovedMembers);
+  }
   out.append(static_cast<char>(written_type(root)));
   write(out, root);
 }

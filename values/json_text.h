@@ -7,7 +7,8 @@
 
 namespace binwake::values {
 
-// Appends a quoted JSON string. The result is valid UTF-8 whatever the input: a bad byte becomes U+FFFD.
+// Appends a quoted JSON string. The result is valid UTF-8 whatever the input: a bad byte becomes U+FFFD,
+// and so do the three bytes of a surrogate.
 void append_json_string(Buffer& out, std::string_view utf8);
 std::string json_string(std::string_view utf8);
 
