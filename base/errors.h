@@ -39,4 +39,10 @@ class Transient : public Error {
   using Error::Error;
 };
 
+// A wait was cut short because the program was asked to stop.
+class Stopped : public std::exception {};
+
+// Whoever read the output has had enough, as `head` does.
+class OutputClosed : public std::exception {};
+
 }  // namespace binwake

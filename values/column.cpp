@@ -208,6 +208,12 @@ void append_text(Buffer& out, const Column& column, std::string_view stored) {
   append_value<Escape::none>(out, column, stored);
 }
 
+void append_bytes(Buffer& out, const Column& column, std::string_view stored) {
+  const std::string_view bytes = column.compressed ? uncompressed(stored) : stored;
+  out.append(bytes);
+  for (size_t size = bytes.size(); size < column.padded_size; ++size) out.append('\0');
+}
+
 bool same_value(const Column& column, std::string_view stored, std::string_view other) {
   if (stored == other) return true;
   if (column.kind != Kind::json && !column.compressed) return false;

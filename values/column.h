@@ -60,4 +60,7 @@ void append_text(Buffer& out, const Column& column, std::string_view stored);
 // Whether two stored values print the same. Equal JSON documents and compressed values can differ in their bytes.
 bool same_value(const Column& column, std::string_view stored, std::string_view other);
 
+// Appends the bytes of a binary value as SELECT gives them.
+void append_bytes(Buffer& out, const Column& column, std::string_view stored);
+
 }  // namespace binwake::values

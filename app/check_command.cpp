@@ -1,0 +1,114 @@
+#include "app/check_rules.h"
+#include "app/commands.h"
+#include "app/start.h"
+#include "binlog/history.h"
+#include "binlog/server_settings.h"
+#include "checkpoints/kafka_store.h"
+
+namespace binwake::app {
+namespace {
+
+// Up to the first placeholder that depends on the table or the row.
+std::string topic_pattern(const Config& config, const mapper::TopicTemplate& topic) {
+  std::string pattern;
+  for (const mapper::TopicTemplate::Piece& piece : topic.pieces()) {
+    if (piece.is_placeholder && !equal_ignoring_case(piece.text, "name")) return pattern + "*";
+    pattern += piece.is_placeholder ? config.name() : piece.text;
+  }
+  return pattern;
+}
+
+void print_kafka_needs(const Config& config) {
+  const std::string ours = checkpoints::internal_name(config.name(), "*");
+  std::set<std::string> topics;
+  for (const auto& rule : config.rules.rows) topics.insert(topic_pattern(config, rule.topic));
+  for (const auto& rule : config.rules.outboxes) topics.insert(topic_pattern(config, rule.topic));
+  for (const auto& rule : config.rules.events) topics.insert(topic_pattern(config, rule.topic));
+  if (config.dead_letters.oversized || config.dead_letters.unroutable) topics.insert(config.dead_letters.topic);
+  const std::string_view create = !config.kafka_options || config.kafka_options->create_topics ? ", Create" : "";
+
+  fmt::print("Topics (* stands for the rest of a name)\n");
+  fmt::print("  {}  1 partition, cleanup.policy=compact\n", checkpoints::internal_name(config.name(), "checkpoints"));
+  for (const std::string& topic : topics) fmt::print("  {}\n", topic);
+  fmt::print("ACLs\n");
+  fmt::print("  transactional id {}: Write, Describe\n", ours);
+  fmt::print("  topic {}: Read, Write, Describe, DescribeConfigs{}\n", ours, create);
+  for (const std::string& topic : topics) fmt::print("  topic {}: Write, Describe, DescribeConfigs{}\n", topic, create);
+}
+
+// Returns the pipeline's checkpoint, if it has one.
+std::optional<checkpoints::Checkpoint> check_kafka(const Config& config, const std::set<std::string>& topics,
+                                                   Report& report, const std::stop_token& stop) {
+  const sink::KafkaOptions& kafka = config.kafka();
+  const clients::KafkaClient client(clients::KafkaClient::Role::producer, kafka.properties, stop);
+  const checkpoints::KafkaStore store(kafka.properties, config.name(), stop);
+  const bool has_topic = store.prepare(client, std::nullopt);
+  report.ok(fmt::format("Kafka answers at {}", kafka.properties.at("bootstrap.servers")));
+  if (!kafka.create_topics) {
+    std::set<std::string> needed = topics;
+    needed.insert(store.topic());
+    if (config.dead_letters.oversized || config.dead_letters.unroutable) needed.insert(config.dead_letters.topic);
+    for (const std::string& topic : needed) {
+      if (clients::partition_count(client, topic)) continue;
+      report.fail(
+          fmt::format("topic {} does not exist, and kafka.topics.create is false. See `check --print-kafka`", topic));
+    }
+  }
+  return has_topic ? store.peek() : std::nullopt;
+}
+
+void check_settings(binlog::Server& server, Report& report) {
+  const binlog::SettingsReview review = binlog::review_settings(server);
+  for (const std::string& failure : review.failures) report.fail(failure);
+  for (const std::string& warning : review.warnings) report.warn(warning);
+  if (review.failures.empty()) {
+    report.ok(fmt::format("the binlog has rows with full metadata, and {}", server.has_gtids() ? "GTIDs" : "no GTIDs"));
+  }
+}
+
+void check_start(const Config& config, binlog::Server& server, const std::optional<checkpoints::Checkpoint>& stored,
+                 Report& report, const std::stop_token& stop) {
+  try {
+    const checkpoints::Checkpoint start =
+        starting_point(config, server, stored, [&] { return find_position(config, server, config.start, stop); });
+    report.ok(fmt::format("the account may read the binlog, and the pipeline {} at {}", stored ? "goes on" : "starts",
+                          start.position.description()));
+  } catch (const binlog::PositionLost&) {
+    explain_lost_position(config);
+  }
+}
+
+}  // namespace
+
+int check(const Arguments& arguments, const std::stop_token& stop) {
+  const Config config = Config::read(arguments.config_path);
+  if (arguments.print_kafka) {
+    print_kafka_needs(config);
+    return 0;
+  }
+  const clients::MysqlOptions& source = config.source();
+  Report report;
+  report.ok(fmt::format("{} is a valid configuration of pipeline {}", config.path, config.name()));
+
+  std::optional<binlog::Server> server;
+  std::set<std::string> topics;
+  report.attempt([&] { server.emplace(source, stop); });
+  if (server) {
+    report.ok(fmt::format("{} runs {} {}, and the connection is {}", server->address(),
+                          server->flavor() == values::Flavor::mysql ? "MySQL" : "MariaDB", server->setting("version"),
+                          server->connection().encrypted() ? "encrypted" : "not encrypted"));
+    report.attempt([&] { check_settings(*server, report); });
+    report.attempt([&] { topics = check_rules(config.rules, *server, report); });
+  }
+  std::optional<checkpoints::Checkpoint> stored;
+  if (config.kafka_options) {
+    report.attempt([&] { stored = check_kafka(config, topics, report, stop); });
+  } else {
+    report.ok("there is no [kafka] block: enough for `tail`, not for `run`");
+  }
+  if (server && server->setting("log_bin") == "ON")
+    report.attempt([&] { check_start(config, *server, stored, report, stop); });
+  return report.failures() == 0 ? 0 : 1;
+}
+
+}  // namespace binwake::app

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+namespace binwake::app {
+
+// What the command line says. Each command reads its own part.
+struct Arguments {
+  std::string config_path = "binwake.toml";
+  bool config_given = false;
+  bool until_caught_up = false;
+  bool json = false;
+  bool pretty = false;
+  bool print_kafka = false;
+  std::string from;
+  std::string to;
+  std::string checkpoint_file;
+  std::string source_url;
+  std::vector<std::string> files;
+};
+
+// Each returns the exit status, or throws one of the errors in base/errors.h.
+using Command = int (*)(const Arguments& arguments, const std::stop_token& stop);
+
+int check(const Arguments& arguments, const std::stop_token& stop);
+int run(const Arguments& arguments, const std::stop_token& stop);
+int tail(const Arguments& arguments, const std::stop_token& stop);
+int checkpoint_show(const Arguments& arguments, const std::stop_token& stop);
+
+}  // namespace binwake::app

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+
+#include "app/setting.h"
+#include "binlog/locate.h"
+#include "binlog/reader.h"
+#include "clients/mysql_options.h"
+#include "mapper/rules.h"
+#include "sink/kafka_sink.h"
+
+namespace binwake::app {
+
+struct Config {
+  std::string path;  // empty if there is no file
+  mapper::Rules rules;
+  std::optional<clients::MysqlOptions> source_options;
+  binlog::Place start;
+  binlog::ReaderOptions reading;
+  std::optional<sink::KafkaOptions> kafka_options;
+  std::chrono::milliseconds commit_interval{250};
+  sink::DeadLetterOptions dead_letters;
+
+  static Config read(const std::string& path);
+  static Config from(const Setting& root, const std::string& path);
+  // Row events of all user tables.
+  static Config without_file();
+
+  const std::string& name() const { return rules.pipeline; }
+  // These throw UsageError if the file lacks the block.
+  const clients::MysqlOptions& source() const;
+  const sink::KafkaOptions& kafka() const;
+};
+
+}  // namespace binwake::app

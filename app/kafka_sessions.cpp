@@ -1,0 +1,91 @@
+#include "app/kafka_sessions.h"
+
+#include "base/log.h"
+#include "base/random.h"
+
+namespace binwake::app {
+
+KafkaSessions::KafkaSessions(const Config& config, const std::stop_token& stop)
+    : config_(config),
+      stop_(stop),
+      store_(config.kafka().properties, config.name(), stop),
+      tuning_(config.kafka().properties),
+      writer_(random_id()) {}
+
+void KafkaSessions::run(const std::function<void(Session&)>& work) {
+  while (true) {
+    try {
+      return run_once(work);
+    } catch (const FailedInCompany& failure) {
+      if (std::exchange(alone_, failure.counter()) == failure.counter()) throw;
+    } catch (const clients::TransactionTooLong& error) {
+      allow_more_time();
+      backoff_.wait(error.what(), stop_);
+    } catch (const clients::BatchTooLarge& error) {
+      // The next session reads the topic's limit again, in case it was lowered.
+      if (++refused_batches_ > 1) {
+        throw Failure(
+            "{}. Allow binwake to describe the topic's configuration, or set message.max.bytes in [kafka.properties] "
+            "a little below the topic's max.message.bytes",
+            error.what());
+      }
+      backoff_.wait(error.what(), stop_);
+    } catch (const Transient& error) {
+      backoff_.wait(error.what(), stop_);
+    }
+  }
+}
+
+void KafkaSessions::run_once(const std::function<void(Session&)>& work) {
+  if (has_committed_) yield_to_rival();
+  const sink::KafkaOptions& kafka = config_.kafka();
+  sink::KafkaSink sink(kafka, tuning_, checkpoints::internal_name(config_.name(), "publisher"), config_.dead_letters,
+                       stop_);
+  clients::KafkaProducer& producer = sink.producer();
+  if (!store_.prepare(producer.client(),
+                      kafka.create_topics ? std::optional(kafka.topics.replication) : std::nullopt)) {
+    throw Failure("topic {} does not exist, and kafka.topics.create is false. Create it with cleanup.policy=compact",
+                  store_.topic());
+  }
+  producer.fence();
+
+  Session session{sink, store_.load(), {}, {.commit_interval = config_.commit_interval, .alone = alone_}};
+  uint64_t records_committed = 0;
+  session.commit = [&](checkpoints::Checkpoint checkpoint) {
+    checkpoint.writer = writer_;
+    store_.add(producer, checkpoint);
+    producer.commit();
+    has_committed_ = true;
+    if (std::exchange(records_committed, sink.records_written()) == sink.records_written()) return;
+    backoff_.reset();
+    timeouts_ = refused_batches_ = 0;
+  };
+  work(session);
+}
+
+// Being fenced may only mean that a transaction timed out. Another writer's checkpoint tells of a rival, and fencing
+// that in turn would never end.
+void KafkaSessions::yield_to_rival() {
+  const std::optional<checkpoints::Checkpoint> latest = store_.peek();
+  if (!latest) throw Failure("the checkpoint on topic {} is gone. Was the topic deleted?", store_.topic());
+  if (latest->writer == writer_) return;
+  throw Failure("another process has taken over pipeline \"{}\", so this one stops. Run one process for each name",
+                config_.name());
+}
+
+void KafkaSessions::allow_more_time() {
+  constexpr std::chrono::minutes kBrokersDefaultLimit{15};
+  if (!config_.kafka().properties.contains("transaction.timeout.ms") &&
+      tuning_.transaction_timeout < kBrokersDefaultLimit) {
+    tuning_.transaction_timeout = kBrokersDefaultLimit;
+    log::info("Kafka transactions may now take {} minutes", kBrokersDefaultLimit.count());
+  } else if (++timeouts_ > 1) {
+    throw Failure(
+        "the source transaction after the checkpoint cannot be sent within Kafka's transaction timeout of {} ms, and "
+        "none of it is published. Raise transaction.timeout.ms in [kafka.properties], and the brokers' "
+        "transaction.max.timeout.ms if need be",
+        tuning_.transaction_timeout.count());
+  }
+}
+
+}  // namespace binwake::app

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <stop_token>
+#include <string>
+
+#include "app/config.h"
+#include "app/pump.h"
+#include "base/backoff.h"
+#include "checkpoints/kafka_store.h"
+#include "sink/kafka_sink.h"
+
+namespace binwake::app {
+
+// Publishing goes in sessions: fence, read the checkpoint, and go on from it. Whatever goes wrong in between, even a
+// commit whose outcome is unknown, the next session starts from what Kafka really holds.
+class KafkaSessions {
+ public:
+  struct Session {
+    sink::KafkaSink& sink;
+    std::optional<checkpoints::Checkpoint> stored;
+    Pump::Commit commit;
+    PumpOptions options;
+  };
+
+  KafkaSessions(const Config& config, const std::stop_token& stop);
+
+  // Calls `work` in one session after another until it returns.
+  void run(const std::function<void(Session&)>& work);
+
+ private:
+  void run_once(const std::function<void(Session&)>& work);
+  void yield_to_rival();
+  void allow_more_time();
+
+  const Config& config_;
+  std::stop_token stop_;
+  checkpoints::KafkaStore store_;
+  sink::ProducerTuning tuning_;
+  Backoff backoff_;
+  std::string writer_;
+  bool has_committed_ = false;
+  std::optional<uint64_t> alone_;
+  // Since the position last moved:
+  int timeouts_ = 0;
+  int refused_batches_ = 0;
+};
+
+}  // namespace binwake::app

@@ -1,0 +1,43 @@
+#include "app/commands.h"
+#include "app/kafka_sessions.h"
+#include "app/start.h"
+#include "base/log.h"
+#include "binlog/history.h"
+
+namespace binwake::app {
+
+int run(const Arguments& arguments, const std::stop_token& stop) {
+  const Config config = Config::read(arguments.config_path);
+  KafkaSessions sessions(config, stop);
+  // Before Kafka is touched: a process that cannot read the source must not fence one that can.
+  const binlog::Position launch = retry(stop, [&] {
+    binlog::Server server = connect_source(config, stop);
+    return binlog::locate(server, binlog::Now{});
+  });
+
+  try {
+    sessions.run([&](KafkaSessions::Session& session) {
+      std::optional<ReadAhead> reader;
+      checkpoints::Checkpoint start;
+      {
+        binlog::Server server = connect_source(config, stop);
+        start = starting_point(config, server, session.stored, [&] {
+          return std::holds_alternative<binlog::Now>(config.start) ? launch
+                                                                   : find_position(config, server, config.start, stop);
+        });
+        // At the first start this fixes what "now" was. At every start it tells a fenced process who fenced it.
+        session.commit(start);
+        reader.emplace(follow_source(config, server, start.position));
+      }
+      log::info("pipeline {} publishes from {}", config.name(), start.position.description());
+      if (arguments.until_caught_up) session.options.until = launch;
+      Pump(config.rules, session.sink, session.commit, start, session.options).run(*reader, stop);
+    });
+  } catch (const binlog::PositionLost&) {
+    explain_lost_position(config);
+  }
+  log::info("pipeline {} {}", config.name(), stop.stop_requested() ? "has stopped" : "has caught up");
+  return 0;
+}
+
+}  // namespace binwake::app

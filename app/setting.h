@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/errors.h"
+
+namespace binwake::app {
+
+// A value in the configuration file. Whatever is wrong with it throws UsageError with the file, the line and the key.
+class Setting {
+ public:
+  enum class Kind : uint8_t { missing, text, number, boolean, list, table, other };
+  using Words = std::initializer_list<std::string_view>;
+
+  static Setting read_file(const std::string& path);
+  static Setting parse(std::string_view toml, const std::string& path);
+
+  Kind kind() const { return kind_; }
+  bool exists() const { return kind_ != Kind::missing; }
+  const std::string& key() const { return key_; }
+  uint32_t line() const { return line_; }
+
+  // Of a table; one that does not exist has no members. A missing member stands at its table's line.
+  Setting operator[](std::string_view key) const;
+  const std::vector<Setting>& members() const;
+  // Refuses any other key.
+  const Setting& allow(const std::vector<std::string>& keys) const;
+  // A single value counts as a list of one.
+  std::vector<Setting> items() const;
+
+  // With each ${VARIABLE} replaced from the environment.
+  std::string text() const;
+  std::string text_or(std::string_view fallback) const { return exists() ? text() : std::string(fallback); }
+  // Text that may not be empty.
+  std::string name() const;
+  std::vector<std::string> names() const;
+  // Text, a number or a boolean, as text.
+  std::string scalar() const;
+  bool flag(bool fallback) const;
+  int64_t integer(int64_t least, int64_t most, int64_t fallback) const;
+  // As in 65536 or "8MB", where an MB is 2^20 bytes.
+  size_t bytes(size_t fallback) const;
+  // The index of its value among `words`, in any letter case; 0 if it is missing.
+  size_t choice(Words words) const;
+
+  [[noreturn]] void refuse(std::string_view problem) const;
+
+  // Calls `parse`, and adds the place to its UsageError.
+  template <typename Parse>
+  auto parsed_by(const Parse& parse) const {
+    const std::string value = text();
+    try {
+      return parse(value);
+    } catch (const UsageError& error) {
+      refuse(error.what());
+    }
+  }
+
+ private:
+  friend struct SettingBuilder;
+
+  void require(Kind kind, std::string_view description) const;
+
+  Kind kind_ = Kind::missing;
+  std::string file_;
+  uint32_t line_ = 1;
+  std::string path_;  // the keys from the top, with dots
+  std::string key_;
+  std::string value_;
+  std::vector<Setting> children_;
+};
+
+}  // namespace binwake::app

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <chrono>
+#include <stop_token>
+#include <string_view>
+
+#include "base/errors.h"
+
+namespace binwake {
+
+// Throws Stopped as soon as a stop is requested.
+void sleep_for(std::chrono::milliseconds time, const std::stop_token& stop);
+
+// Waits between attempts: doubling up to a cap, with jitter so that many clients do not return in step.
+class Backoff {
+ public:
+  static constexpr std::chrono::milliseconds kFirst{100};
+  static constexpr std::chrono::milliseconds kCap{5000};
+
+  std::chrono::milliseconds next();
+  void reset() { ceiling_ = kFirst; }
+
+  // Logs why, and sleeps. Throws Stopped.
+  void wait(std::string_view cause, const std::stop_token& stop);
+
+ private:
+  std::chrono::milliseconds ceiling_ = kFirst;
+};
+
+// Repeats `attempt` until it ends with anything but Transient.
+template <typename Attempt>
+auto retry(const std::stop_token& stop, const Attempt& attempt) {
+  for (Backoff backoff;;) {
+    try {
+      return attempt();
+    } catch (const Transient& error) {
+      backoff.wait(error.what(), stop);
+    }
+  }
+}
+
+}  // namespace binwake

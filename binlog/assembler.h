@@ -1,0 +1,73 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "binlog/event.h"
+#include "binlog/payload.h"
+#include "binlog/row_collector.h"
+#include "binlog/savepoints.h"
+#include "binlog/statement.h"
+#include "binlog/transaction.h"
+
+namespace binwake::binlog {
+
+struct AssemblerOptions {
+  TableFilter selects = [](const TableName&) { return false; };
+  SpillOptions spill;
+  size_t max_inflated_event_bytes = size_t{256} << 20;
+  bool lower_case_names = false;  // as with lower_case_table_names = 1
+
+  // For a search through the log: keeps only the changes of the XA transaction `only_xid`, and passes over what would
+  // stop a pipeline.
+  bool searching = false;
+  std::string only_xid;
+};
+
+// Groups events into transactions, less what they rolled back, and keeps the position after the latest.
+// An XA PREPARE comes out with its changes: XaHold decides what becomes of them.
+class Assembler {
+ public:
+  Assembler(AssemblerOptions options, Position start);
+
+  // Reads on to the next step; nothing once the source has ended. Errors name the file and position.
+  std::optional<Step> next(EventSource& source);
+
+  const Position& position() const { return position_; }
+  // The transaction that has begun and not ended, if any.
+  const Transaction* unfinished() const { return stage_ != Stage::outside ? &transaction_ : nullptr; }
+  // For a new connection, which starts at position().
+  void drop_unfinished() { stage_ = Stage::outside; }
+
+ private:
+  enum class Stage : uint8_t {
+    outside,
+    headed,   // the next statement is all there is, unless it opens a transaction
+    open,     // runs to a commit, a rollback or a prepare
+    complete  //
+  };
+
+  std::optional<Step> take(const Event& event, const EventSource& source);
+  std::optional<Step> take_outside(const Event& event, const EventSource& source);
+  std::optional<Step> begin(const Event& event, const EventSource& source);
+  void take_inside(const Event& event);
+  void take_statement(const Event& event);
+  void note_tables(const Statement& statement, Change::Kind kind);
+  void pass_over(const Event& event) const;
+  Step finish(const Event& last);
+  bool collecting() const {
+    return !options_.searching || (!transaction_.xid.empty() && transaction_.xid == options_.only_xid);
+  }
+
+  AssemblerOptions options_;
+  Position position_;
+  Stage stage_ = Stage::outside;
+  Transaction transaction_;
+  Writer writer_;
+  Savepoints savepoints_;
+  RowCollector rows_;
+  PayloadReader payloads_;
+  Buffer query_text_;
+};
+
+}  // namespace binwake::binlog

@@ -1,0 +1,96 @@
+#include "binlog/history.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "binlog/log_search.h"
+#include "binlog/server_events.h"
+
+namespace binwake::binlog {
+namespace {
+
+[[noreturn]] void throw_foreign(const Server& server, const Position& position, std::string_view evidence) {
+  throw PositionLost("the history of {} is not the one that led to {}: {}", server.address(), position.description(),
+                     evidence);
+}
+
+[[noreturn]] void throw_purged(const Server& server, const Position& position, const std::string& oldest_log) {
+  throw PositionPurged("{} has purged the binlog after {}; its oldest log is {}", server.address(),
+                       position.description(), oldest_log);
+}
+
+// Whether the server's log of that name is the very one that the position was read from.
+bool holds_same_log(const Server& server, const Position& position, uint64_t size) {
+  if (position.offset > size) return false;
+  const bool has_landmark = position.landmark.offset != 0 && position.landmark.offset <= UINT32_MAX;
+  try {
+    ServerEvents events(server.connect_again(),
+                        FileOffset{position.log.name, has_landmark ? position.landmark.offset : kFirstEventOffset});
+    for (Event event; events.next(event);) {
+      if (events.log()->created != position.log.created) return false;
+      if (!has_landmark) return events.log()->server == position.log.server;
+      if (event.end > event.start) return event.digest() == position.landmark.digest;
+    }
+    throw Transient("{} ended the stream early", server.address());
+  } catch (const clients::MysqlRefusal& refusal) {
+    if (refusal.code() != kCannotStream) throw;
+    return false;  // no event begins at the landmark
+  } catch (const DecodeError&) {
+    return false;
+  }
+}
+
+GtidSet missing_on(Server& server, const GtidSet& wanted) {
+  if (server.flavor() == values::Flavor::mysql) return wanted.without(server.status().end.gtids);
+  // The same number from another server is another transaction, so compare with the latest of each server.
+  const std::string state = server.connection().query("SELECT @@global.gtid_binlog_state").at(0).at(0);
+  GtidSet missing = wanted;
+  const std::string wanted_text = wanted.text();
+  for (const std::string_view ours : split(wanted_text, ',')) {
+    for (const std::string_view theirs : split(state, ',')) {
+      const bool same_writer = theirs.starts_with(ours.substr(0, ours.rfind('-') + 1));
+      if (same_writer) missing = missing.without(parse_server_gtids(theirs));
+    }
+  }
+  return missing;
+}
+
+std::string_view stem(std::string_view log_name) {
+  return log_name.substr(0, log_name.rfind('.'));
+}
+
+}  // namespace
+
+void verify_position(Server& server, const Position& position) {
+  const std::vector<FileOffset> logs = server.logs();
+  const std::string& oldest = logs.front().file;
+  const auto log =
+      std::find_if(logs.begin(), logs.end(), [&](const FileOffset& it) { return it.file == position.log.name; });
+  const bool same_log = log != logs.end() && holds_same_log(server, position, log->offset);
+  const bool same_series = position.log.server == server.identity() && stem(position.log.name) == stem(oldest);
+  const bool log_purged = same_series && position.log.number < log_number(oldest);
+  const bool by_gtid = position.tracking == Tracking::by_gtid;
+
+  if (!same_log && same_series && !log_purged) {
+    throw_foreign(server, position,
+                  "its log of that name is missing, shorter or another one, as after a reset or restore");
+  }
+  if (!by_gtid) {
+    if (log_purged) throw_purged(server, position, oldest);
+    if (!same_log)
+      throw_foreign(server, position, "it is another server, and without GTIDs positions do not carry over");
+    return;
+  }
+  if (!server.has_gtids()) throw_foreign(server, position, "its gtid_mode is not ON");
+  if (!same_log) {
+    const GtidSet missing = missing_on(server, position.gtids);
+    if (!missing.empty()) throw_foreign(server, position, "it lacks the transactions " + missing.text());
+  }
+  if (same_log && server.flavor() == values::Flavor::mariadb) return;
+  const GtidSet gone = server.flavor() == values::Flavor::mariadb
+                           ? head_of_log(server, oldest).gtids
+                           : parse_server_gtids(server.connection().query("SELECT @@global.gtid_purged").at(0).at(0));
+  if (!position.gtids.contains(gone)) throw_purged(server, position, oldest);
+}
+
+}  // namespace binwake::binlog

@@ -1,0 +1,149 @@
+#include "binlog/reader.h"
+
+#include "base/backoff.h"
+#include "base/log.h"
+#include "binlog/file_events.h"
+#include "binlog/history.h"
+#include "binlog/log_search.h"
+#include "binlog/server_events.h"
+#include "binlog/server_settings.h"
+#include "binlog/xa_hold.h"
+
+namespace binwake::binlog {
+namespace {
+
+class ServerReader : public Reader {
+ public:
+  ServerReader(clients::MysqlOptions source, ReaderOptions options, const Position& start, std::stop_token stop)
+      : source_(std::move(source)),
+        options_(std::move(options)),
+        start_(start),
+        stop_(std::move(stop)),
+        assembler_(options_.assembly, start),
+        xa_(options_.assembly.spill, options_.skipped_xids,
+            [this](const Transaction& commit) { return search(commit); }) {}
+
+  std::optional<Step> next() override {
+    while (true) {
+      try {
+        return read();
+      } catch (const Transient& error) {
+        reconnect_later(error.what());
+      } catch (const clients::MysqlRefusal& refusal) {
+        // Connecting again tells a purge or a reset from an eviction, which all have this code.
+        if (refusal.code() != kCannotStream) throw;
+        if (++refusals_ == kMaxRefusals) {
+          throw Failure("{}. The position is {}; see the server's error log", refusal.what(),
+                        assembler_.position().description());
+        }
+        reconnect_later(refusal.what());
+      }
+    }
+  }
+
+ private:
+  static constexpr int kMaxRefusals = 5;
+
+  Step read() {
+    if (!events_) connect();
+    std::optional<Step> step = assembler_.next(*events_);
+    if (!step) throw Transient("{} ended the binlog stream", source_.address());
+    if (auto* transaction = std::get_if<Transaction>(&*step)) xa_.settle(*transaction);
+    refusals_ = 0;
+    return std::move(*step);
+  }
+
+  void connect() {
+    Server server(source_, stop_);
+    require_settings(server);
+    verify_position(server, assembler_.position());
+    assembler_.drop_unfinished();
+    events_ = std::make_unique<ServerEvents>(std::move(server), assembler_.position());
+    connected_at_ = std::chrono::steady_clock::now();
+    if (std::exchange(was_connected_, true)) {
+      log::info("reading {} again from {}", source_.address(), assembler_.position().description());
+    }
+  }
+
+  void reconnect_later(std::string_view cause) {
+    if (events_ && std::chrono::steady_clock::now() - connected_at_ > Backoff::kCap) {
+      backoff_.reset();
+      refusals_ = 0;
+    }
+    events_.reset();
+    backoff_.wait(cause, stop_);
+  }
+
+  // The assembler has moved past the commit by now, so nothing transient may escape from here.
+  std::optional<Changes> search(const Transaction& commit) {
+    log::info("XA transaction {} was prepared before the start; fetching its rows", commit.xid);
+    return retry(stop_, [&] {
+      Server server(source_, stop_);
+      if (server.identity() != commit.log->server) {
+        throw Failure("{} became another server while an XA transaction was being fetched. Start binwake again",
+                      source_.address());
+      }
+      try {
+        return find_prepared(server, start_, commit, options_.assembly);
+      } catch (const clients::MysqlRefusal& refusal) {
+        throw Failure("{}: cannot fetch the rows of XA transaction {}: {}", commit.description(), commit.xid,
+                      refusal.what());
+      }
+    });
+  }
+
+  clients::MysqlOptions source_;
+  ReaderOptions options_;
+  Position start_;
+  std::stop_token stop_;
+  Assembler assembler_;
+  XaHold xa_;
+  std::unique_ptr<ServerEvents> events_;
+  std::chrono::steady_clock::time_point connected_at_;
+  bool was_connected_ = false;
+  Backoff backoff_;
+  int refusals_ = 0;
+};
+
+class FileReader : public Reader {
+ public:
+  FileReader(std::vector<std::string> paths, ReaderOptions options)
+      : events_(std::move(paths)),
+        assembler_(options.assembly, {}),
+        xa_(options.assembly.spill, std::move(options.skipped_xids), [](const Transaction&) { return std::nullopt; }) {}
+
+  std::optional<Step> next() override {
+    std::optional<Step> step = assembler_.next(events_);
+    if (step) {
+      if (auto* transaction = std::get_if<Transaction>(&*step)) xa_.settle(*transaction);
+      return step;
+    }
+    if (const Transaction* unfinished = assembler_.unfinished()) {
+      throw DecodeError("{}: the file is cut short inside this transaction. Use an intact copy of the file",
+                        unfinished->description());
+    }
+    for (const auto& [xid, prepared] : assembler_.position().prepared) {
+      log::warning("XA transaction {} is prepared at {} and has no outcome in these files, so its rows are left out",
+                   xid, prepared.at.text());
+    }
+    return std::nullopt;
+  }
+
+ private:
+  FileEvents events_;
+  Assembler assembler_;
+  XaHold xa_;
+};
+
+}  // namespace
+
+std::unique_ptr<Reader> read_server(const clients::MysqlOptions& source, ReaderOptions options, const Position& start,
+                                    const std::stop_token& stop) {
+  return std::make_unique<ServerReader>(source, std::move(options), start, stop);
+}
+
+std::unique_ptr<Reader> read_files(std::vector<std::string> paths, ReaderOptions options) {
+  return std::make_unique<FileReader>(std::move(paths), std::move(options));
+}
+
+}  // namespace binwake::binlog

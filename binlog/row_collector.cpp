@@ -1,0 +1,109 @@
+#include "binlog/row_collector.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "base/byte_reader.h"
+#include "base/errors.h"
+#include "binlog/control_events.h"
+
+namespace binwake::binlog {
+namespace {
+
+constexpr size_t kTableIdBytes = 6;
+constexpr size_t kMaxDefinitionBytes = size_t{4} << 20;
+constexpr uint16_t kEndsStatement = 1;
+
+struct RowsLayout {
+  RowsKind kind;
+  bool has_extra_data = false;
+  bool compressed = false;
+};
+
+std::optional<RowsLayout> layout_of(EventType type) {
+  switch (type) {
+    case EventType::write_rows: return RowsLayout{RowsKind::insert, true};
+    case EventType::update_rows: return RowsLayout{RowsKind::update, true};
+    case EventType::delete_rows: return RowsLayout{RowsKind::remove, true};
+    case EventType::partial_update_rows: return RowsLayout{RowsKind::partial_update, true};
+    case EventType::write_rows_v1: return RowsLayout{RowsKind::insert};
+    case EventType::update_rows_v1: return RowsLayout{RowsKind::update};
+    case EventType::delete_rows_v1: return RowsLayout{RowsKind::remove};
+    case EventType::compressed_write_rows_v1: return RowsLayout{RowsKind::insert, false, true};
+    case EventType::compressed_update_rows_v1: return RowsLayout{RowsKind::update, false, true};
+    case EventType::compressed_delete_rows_v1: return RowsLayout{RowsKind::remove, false, true};
+    default: return std::nullopt;
+  }
+}
+
+// The column count, and the bitmaps of the columns that each image holds.
+void skip_column_lists(ByteReader& reader, RowsKind kind) {
+  const uint64_t columns = reader.packed();
+  const uint64_t bitmap_bytes = columns / 8 + (columns % 8 != 0 ? 1 : 0);
+  reader.skip(bitmap_bytes);
+  if (kind == RowsKind::update || kind == RowsKind::partial_update) reader.skip(bitmap_bytes);
+}
+
+}  // namespace
+
+bool RowCollector::holds_rows(EventType type) {
+  return layout_of(type).has_value();
+}
+
+void RowCollector::begin_transaction(Writer writer) {
+  ++transaction_;
+  by_id_.clear();
+  if (std::exchange(writer_, writer) != writer || definition_bytes_ > kMaxDefinitionBytes) {
+    by_definition_.clear();
+    definition_bytes_ = 0;
+  }
+}
+
+void RowCollector::add_table_map(const Event& event) {
+  ByteReader reader(event.body);
+  const uint64_t id = reader.little_endian(kTableIdBytes);
+  reader.skip(2);
+  const std::string_view definition = reader.rest();
+  auto known = by_definition_.find(definition);
+  if (known == by_definition_.end()) {
+    Table table;
+    if (selects_(parse_table_name(definition))) {
+      table.map = std::make_shared<const TableMap>(parse_table_map(definition, writer_.flavor, writer_.version));
+    }
+    known = by_definition_.emplace(definition, std::move(table)).first;
+    definition_bytes_ += definition.size();
+  }
+  by_id_.emplace_back(id, &known->second);
+}
+
+void RowCollector::add_rows(const Event& event, Changes& changes) {
+  const RowsLayout layout = layout_of(event.header.type).value_or(RowsLayout{});
+  ByteReader reader(event.body);
+  const uint64_t id = reader.little_endian(kTableIdBytes);
+  const uint16_t flags = reader.u16();
+  // The length counts its own two bytes.
+  if (layout.has_extra_data) reader.skip(static_cast<uint16_t>(reader.u16() - 2));
+
+  const auto mapped =
+      std::find_if(by_id_.rbegin(), by_id_.rend(), [&](const auto& entry) { return entry.first == id; });
+  Table* table = mapped != by_id_.rend() ? mapped->second : nullptr;
+  if ((flags & kEndsStatement) != 0) by_id_.clear();
+  if (table != nullptr && !table->map) return;
+
+  std::string_view rows = reader.rest();
+  skip_column_lists(reader, layout.kind);
+  if (reader.empty() && table == nullptr) return;  // only there to end a statement
+  if (table == nullptr) throw DecodeError("a rows event has no table map");
+  if (layout.compressed) {
+    inflated_.clear();
+    inflated_.append(rows.substr(0, rows.size() - reader.size()));
+    inflate_mariadb(inflated_, reader);
+    rows = inflated_.view();
+  }
+  if (std::exchange(table->last_transaction, transaction_) != transaction_)
+    table->index = changes.add_table(table->map);
+  changes.add({Change::Kind::rows, layout.kind, table->index, rows}, spill_);
+  if (inflated_.capacity() > spill_.memory_bytes) inflated_ = {};
+}
+
+}  // namespace binwake::binlog

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "base/text.h"
+#include "binlog/changes.h"
+#include "binlog/event.h"
+
+namespace binwake::binlog {
+
+// Whether a table's changes are wanted. For a name with no table, whether any in that database may be.
+using TableFilter = std::function<bool(const TableName&)>;
+
+// Puts the rows events of selected tables into a transaction's changes. Each distinct table map is parsed once, and
+// of an unselected table only its name.
+class RowCollector {
+ public:
+  RowCollector(TableFilter selects, SpillOptions spill) : selects_(std::move(selects)), spill_(std::move(spill)) {}
+
+  static bool holds_rows(EventType type);
+
+  void begin_transaction(Writer writer);
+  void add_table_map(const Event& event);
+  void add_rows(const Event& event, Changes& changes);
+
+ private:
+  struct Table {
+    std::shared_ptr<const TableMap> map;  // null if not selected
+    uint64_t last_transaction = 0;
+    uint32_t index = 0;  // in that transaction's changes
+  };
+
+  TableFilter selects_;
+  SpillOptions spill_;
+  Writer writer_;  // of the table maps below: the same bytes can mean another table after an upgrade
+  TextMap<Table> by_definition_;
+  size_t definition_bytes_ = 0;
+  // A table id is only good for its statement: the server reuses them.
+  std::vector<std::pair<uint64_t, Table*>> by_id_;
+  uint64_t transaction_ = 0;
+  Buffer inflated_;
+};
+
+}  // namespace binwake::binlog

@@ -1,0 +1,16 @@
+#include "binlog/transaction.h"
+
+#include <fmt/core.h>
+
+namespace binwake::binlog {
+
+std::string Transaction::id() const {
+  return gtid.exists() ? gtid.text() : FileOffset{log->name, start}.text();
+}
+
+std::string Transaction::description() const {
+  const std::string place = FileOffset{log->name, start}.text();
+  return gtid.exists() ? fmt::format("{} (GTID {})", place, gtid.text()) : place;
+}
+
+}  // namespace binwake::binlog

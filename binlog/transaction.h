@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <variant>
+
+#include "binlog/changes.h"
+#include "binlog/gtid.h"
+#include "binlog/position.h"
+
+namespace binwake::binlog {
+
+enum class XaPhase : uint8_t { none, prepare, commit, rollback };
+
+// One group of events in the log. As a Reader hands it out, `changes` holds what was committed there and nothing else:
+// a rolled-back group or an XA PREPARE has none, and an XA COMMIT has those of its PREPARE.
+struct Transaction {
+  Gtid gtid;
+  std::shared_ptr<const LogFile> log;
+  uint64_t start = 0;
+  uint64_t end = 0;
+  Landmark landmark;
+  uint64_t counter = 0;
+  int64_t commit_time_ms = 0;
+  uint32_t server_id = 0;
+  XaPhase xa = XaPhase::none;
+  std::string xid;  // as XA RECOVER FORMAT='SQL' and the log print it
+  Changes changes;
+
+  // Its GTID, or else where it starts.
+  std::string id() const;
+  // For messages.
+  std::string description() const;
+};
+
+// A transaction, or the position after something else in the log, such as the start of a new file.
+using Step = std::variant<Transaction, Position>;
+
+}  // namespace binwake::binlog

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "binlog/transaction.h"
+
+namespace binwake::binlog {
+
+// Keeps the changes of prepared XA transactions until their outcome is logged.
+class XaHold {
+ public:
+  // Looks for the changes of a commit whose PREPARE came before the stream's start.
+  using Search = std::function<std::optional<Changes>(const Transaction& commit)>;
+
+  XaHold(SpillOptions spill, std::vector<std::string> skipped_xids, Search search)
+      : spill_(std::move(spill)), skipped_xids_(std::move(skipped_xids)), search_(std::move(search)) {}
+
+  // Takes a PREPARE's changes away, and gives them to its COMMIT.
+  void settle(Transaction& transaction);
+
+ private:
+  void recover(Transaction& commit);
+
+  SpillOptions spill_;
+  std::vector<std::string> skipped_xids_;
+  Search search_;
+  std::map<std::string, Changes> held_;
+  size_t memory_bytes_ = 0;
+};
+
+}  // namespace binwake::binlog

@@ -1,0 +1,95 @@
+#include "checkpoints/checkpoint.h"
+
+#include "base/errors.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "values/json_text.h"
+
+namespace binwake::checkpoints {
+namespace {
+
+using binlog::Position;
+using binlog::Tracking;
+using values::json_string;
+
+template <typename Integer>
+Integer number(const Json& object, std::string_view name) {
+  const std::optional<Integer> value = parse_integer<Integer>(object[name].text());
+  if (!value) throw DecodeError("its \"{}\" is missing or not a number in range", name);
+  return *value;
+}
+
+std::string text(const Json& object, std::string_view name) {
+  const Json value = object[name];
+  if (!value.is_string()) throw DecodeError("its \"{}\" is missing or not text", name);
+  return value.string();
+}
+
+std::vector<Json> list(const Json& object, std::string_view name) {
+  const Json value = object[name];
+  if (!value.is_array()) throw DecodeError("its \"{}\" is missing or not a list", name);
+  return value.items();
+}
+
+Position decode_position(const Json& root) {
+  Position position;
+  position.log = {text(root, "file"), 0, number<uint32_t>(root, "file_created"), text(root, "server")};
+  position.log.number = binlog::log_number(position.log.name);
+  position.offset = number<uint64_t>(root, "pos");
+  position.landmark = {number<uint64_t>(root, "landmark_pos"), number<uint32_t>(root, "landmark_digest")};
+  position.commit_time_ms = number<int64_t>(root, "commit_ms");
+  position.tracking = root["gtids"].is_null() ? Tracking::by_file : Tracking::by_gtid;
+  if (position.tracking == Tracking::by_gtid) {
+    const std::optional<binlog::GtidSet> gtids = binlog::GtidSet::parse(text(root, "gtids"));
+    if (!gtids) throw DecodeError("its \"gtids\" is not a GTID set");
+    position.gtids = *gtids;
+  }
+  const bool needs_file = position.tracking == Tracking::by_file || !position.log.name.empty();
+  if (needs_file && (position.log.number == 0 || position.offset < binlog::kFirstEventOffset)) {
+    throw DecodeError("its \"file\" and \"pos\" are not a place in a binlog");
+  }
+  for (const Json& xa : list(root, "prepared")) {
+    position.prepared[text(xa, "xid")] = {
+        {text(xa, "file"), number<uint64_t>(xa, "pos")}, text(xa, "server"), text(xa, "gtid")};
+  }
+  return position;
+}
+
+}  // namespace
+
+std::string Checkpoint::encode() const {
+  std::vector<std::string> prepared;
+  for (const auto& [xid, xa] : position.prepared) {
+    prepared.push_back(fmt::format(R"({{"xid":{},"gtid":{},"file":{},"pos":{},"server":{}}})", json_string(xid),
+                                   json_string(xa.gtid), json_string(xa.at.file), xa.at.offset,
+                                   json_string(xa.server)));
+  }
+  return fmt::format(
+      R"({{"format":{},"name":{},"epoch":{},"seq":"{}","gtids":{},"file":{},"pos":{},"commit_ms":{},"server":{},)"
+      R"("file_created":{},"landmark_pos":{},"landmark_digest":{},"prepared":[{}],"writer":{},"written_ms":{}}})",
+      kCheckpointFormat, json_string(pipeline), epoch, binlog::sequence_text(epoch, position.counter),
+      position.tracking == Tracking::by_gtid ? json_string(position.gtids.text()) : "null",
+      json_string(position.log.name), position.offset, position.commit_time_ms, json_string(position.log.server),
+      position.log.created, position.landmark.offset, position.landmark.digest, join(prepared, ","),
+      json_string(writer), written_ms);
+}
+
+Checkpoint Checkpoint::decode(std::string_view stored) {
+  const Json root(trim(stored));
+  if (!root.is_object() || !root.is_valid()) throw DecodeError("it is not a JSON object");
+  if (const int format = number<int>(root, "format"); format != kCheckpointFormat) {
+    throw Failure(
+        "the checkpoint has format {}, and this binwake reads format {}. Use the version that wrote it, or newer",
+        format, kCheckpointFormat);
+  }
+  Checkpoint checkpoint{text(root, "name"), number<uint32_t>(root, "epoch"), decode_position(root),
+                        text(root, "writer"), number<int64_t>(root, "written_ms")};
+  const std::optional<uint64_t> sequence = parse_integer<uint64_t>(text(root, "seq"));
+  if (!sequence || checkpoint.epoch > binlog::kMaxEpoch || *sequence >> binlog::kCounterBits != checkpoint.epoch) {
+    throw DecodeError("its \"seq\" does not fit its \"epoch\"");
+  }
+  checkpoint.position.counter = *sequence & ((uint64_t{1} << binlog::kCounterBits) - 1);
+  return checkpoint;
+}
+
+}  // namespace binwake::checkpoints

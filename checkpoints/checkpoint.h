@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "binlog/position.h"
+
+namespace binwake::checkpoints {
+
+constexpr int kCheckpointFormat = 1;
+
+// How far a pipeline has published.
+struct Checkpoint {
+  std::string pipeline;
+  uint32_t epoch = 0;
+  binlog::Position position;
+  std::string writer;  // the process that stored it
+  int64_t written_ms = 0;
+
+  // One line of JSON.
+  std::string encode() const;
+  // Throws DecodeError, which says what is wrong but not where the text came from.
+  static Checkpoint decode(std::string_view text);
+};
+
+}  // namespace binwake::checkpoints

@@ -1,0 +1,169 @@
+#include "clients/kafka_client.h"
+
+#include <librdkafka/rdkafka.h>
+
+#include <array>
+#include <atomic>
+#include <mutex>
+
+#include "base/backoff.h"
+#include "base/errors.h"
+
+namespace binwake::clients {
+namespace {
+
+using Conf = std::unique_ptr<rd_kafka_conf_t, decltype(&rd_kafka_conf_destroy)>;
+
+Conf new_conf() {
+  return {rd_kafka_conf_new(), &rd_kafka_conf_destroy};
+}
+
+std::optional<std::string> set_property(const Conf& conf, const std::string& name, const std::string& value) {
+  switch (rd_kafka_conf_set(conf.get(), name.c_str(), value.c_str(), nullptr, 0)) {
+    case RD_KAFKA_CONF_OK: return std::nullopt;
+    case RD_KAFKA_CONF_UNKNOWN: return fmt::format("{} has no such property", kafka_library_version());
+    default: return fmt::format("{} does not take this value; see its CONFIGURATION.md", kafka_library_version());
+  }
+}
+
+// Nothing for an error that may pass.
+std::optional<std::string_view> remedy_for(int code) {
+  switch (code) {
+    case RD_KAFKA_RESP_ERR__AUTHENTICATION:
+    case RD_KAFKA_RESP_ERR_SASL_AUTHENTICATION_FAILED:
+    case RD_KAFKA_RESP_ERR_UNSUPPORTED_SASL_MECHANISM: return "Check the sasl settings in [kafka.properties]";
+    case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
+    case RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED:
+    case RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED:
+    case RD_KAFKA_RESP_ERR_TRANSACTIONAL_ID_AUTHORIZATION_FAILED:
+      return "Grant the ACLs that `binwake check --print-kafka` lists";
+    case RD_KAFKA_RESP_ERR_INVALID_TRANSACTION_TIMEOUT:
+      return "Raise the brokers' transaction.max.timeout.ms, or set a lower transaction.timeout.ms in "
+             "[kafka.properties]";
+    case RD_KAFKA_RESP_ERR_INVALID_REPLICATION_FACTOR:
+    case RD_KAFKA_RESP_ERR_INVALID_PARTITIONS:
+    case RD_KAFKA_RESP_ERR_INVALID_CONFIG:
+    case RD_KAFKA_RESP_ERR_POLICY_VIOLATION:
+    case RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION: return "Change [kafka.topics] or the topic's name, or create it yourself";
+    case RD_KAFKA_RESP_ERR_INVALID_RECORD:
+      return "Check the topic's settings: a compacted topic takes no record without a key";
+    case RD_KAFKA_RESP_ERR_UNSUPPORTED_VERSION:
+    case RD_KAFKA_RESP_ERR__UNSUPPORTED_FEATURE: return "Use brokers that support transactions";
+    default: return std::nullopt;
+  }
+}
+
+}  // namespace
+
+struct KafkaClient::Reports {
+  std::mutex mutex;
+  std::string last_complaint;
+  std::optional<std::pair<int, std::string>> first_rejection;
+  bool login_refused = false;
+  std::atomic<uint64_t> end_requests = 0;
+
+  static Reports& of(const rd_kafka_t* handle) { return *static_cast<Reports*>(rd_kafka_opaque(handle)); }
+
+  // The library logs every failed reconnection. The latest goes into our own error instead.
+  static void on_log(const rd_kafka_t* handle, int /*level*/, const char* facility, const char* text) {
+    const std::string_view line = text;
+    if (std::string_view(facility) != "FAIL") return;
+    Reports& reports = of(handle);
+    const std::lock_guard lock(reports.mutex);
+    const size_t thread_end = line.find("]: ");
+    reports.last_complaint = thread_end == std::string_view::npos ? line : line.substr(thread_end + 3);
+    reports.login_refused = line.find("SASL authentication error") != std::string_view::npos;
+  }
+
+  static void on_failed_delivery(rd_kafka_t* handle, const rd_kafka_message_t* message, void* /*opaque*/) {
+    Reports& reports = of(handle);
+    const std::lock_guard lock(reports.mutex);
+    const bool only_a_consequence =
+        message->err == RD_KAFKA_RESP_ERR__PURGE_QUEUE || message->err == RD_KAFKA_RESP_ERR__PURGE_INFLIGHT;
+    if (message->err != RD_KAFKA_RESP_ERR_NO_ERROR && !only_a_consequence && !reports.first_rejection) {
+      reports.first_rejection.emplace(message->err, rd_kafka_topic_name(message->rkt));
+    }
+  }
+
+  static rd_kafka_resp_err_t on_request_sent(rd_kafka_t* handle, int /*socket*/, const char* /*broker*/,
+                                             int32_t /*broker_id*/, int16_t api_key, int16_t /*api_version*/,
+                                             int32_t /*correlation*/, size_t /*size*/, void* /*opaque*/) {
+    constexpr int16_t kEndTxn = 26;
+    if (api_key == kEndTxn) ++of(handle).end_requests;
+    return RD_KAFKA_RESP_ERR_NO_ERROR;
+  }
+
+  static rd_kafka_resp_err_t on_new(rd_kafka_t* handle, const rd_kafka_conf_t* /*conf*/, void* /*opaque*/,
+                                    char* /*error*/, size_t /*error_size*/) {
+    return rd_kafka_interceptor_add_on_request_sent(handle, "binwake", &on_request_sent, nullptr);
+  }
+};
+
+std::optional<std::string> kafka_property_problem(const std::string& name, const std::string& value) {
+  return set_property(new_conf(), name, value);
+}
+
+std::string kafka_library_version() {
+  return fmt::format("librdkafka {}", rd_kafka_version_str());
+}
+
+KafkaClient::KafkaClient(Role role, const KafkaProperties& properties, std::stop_token stop)
+    : brokers_(properties.at("bootstrap.servers")), stop_(std::move(stop)), reports_(std::make_unique<Reports>()) {
+  Conf conf = new_conf();
+  for (const auto& [name, value] : properties) {
+    if (const auto problem = set_property(conf, name, value)) throw UsageError("Kafka property {}: {}", name, *problem);
+  }
+  rd_kafka_conf_set_opaque(conf.get(), reports_.get());
+  rd_kafka_conf_set_log_cb(conf.get(), &Reports::on_log);
+  if (role == Role::producer) {
+    rd_kafka_conf_set_dr_msg_cb(conf.get(), &Reports::on_failed_delivery);
+    rd_kafka_conf_interceptor_add_on_new(conf.get(), "binwake", &Reports::on_new, nullptr);
+  }
+  std::array<char, 512> problem{};
+  handle_.reset(rd_kafka_new(role == Role::producer ? RD_KAFKA_PRODUCER : RD_KAFKA_CONSUMER, conf.get(), problem.data(),
+                             problem.size()));
+  if (!handle_) throw UsageError("[kafka.properties] cannot be used: {}", problem.data());
+  [[maybe_unused]] const rd_kafka_conf_t* owned_by_handle = conf.release();
+}
+
+KafkaClient::~KafkaClient() = default;
+
+void KafkaClient::Destroy::operator()(rd_kafka_s* handle) const {
+  rd_kafka_destroy_flags(handle, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
+}
+
+void KafkaClient::fail(std::string_view action, int code, std::string_view detail) const {
+  std::string message = fmt::format("cannot {} on Kafka at {}: {}", action, brokers_,
+                                    detail.empty() ? rd_kafka_err2str(static_cast<rd_kafka_resp_err_t>(code)) : detail);
+  if (is_silence(code)) {
+    const std::lock_guard lock(reports_->mutex);
+    if (!reports_->last_complaint.empty()) message += fmt::format(" ({})", reports_->last_complaint);
+    if (reports_->login_refused) code = RD_KAFKA_RESP_ERR__AUTHENTICATION;
+  }
+  if (const auto remedy = remedy_for(code)) throw Failure("{}. {}", message, *remedy);
+  throw Transient("{}", message);
+}
+
+bool KafkaClient::is_silence(int code) {
+  return code == RD_KAFKA_RESP_ERR__TIMED_OUT || code == RD_KAFKA_RESP_ERR__TRANSPORT ||
+         code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN || code == RD_KAFKA_RESP_ERR__TIMED_OUT_QUEUE ||
+         code == RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE || code == RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION ||
+         code == RD_KAFKA_RESP_ERR_OFFSET_NOT_AVAILABLE;
+}
+
+void KafkaClient::pause_or_fail(std::string_view action, int code,
+                                std::chrono::steady_clock::time_point deadline) const {
+  sleep_for(std::chrono::milliseconds(20), stop_);
+  if (std::chrono::steady_clock::now() >= deadline) fail(action, code);
+}
+
+uint64_t KafkaClient::end_requests_sent() const {
+  return reports_->end_requests;
+}
+
+std::optional<std::pair<int, std::string>> KafkaClient::first_rejection() const {
+  const std::lock_guard lock(reports_->mutex);
+  return reports_->first_rejection;
+}
+
+}  // namespace binwake::clients

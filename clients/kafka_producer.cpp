@@ -1,0 +1,167 @@
+#include "clients/kafka_producer.h"
+
+#include <librdkafka/rdkafka.h>
+
+#include <array>
+
+#include "clients/owned.h"
+
+namespace binwake::clients {
+namespace {
+
+using KafkaError = Owned<rd_kafka_error_t, rd_kafka_error_destroy>;
+
+// After a stop request, a broker that is silent this long is given up on. The next start settles the transaction.
+constexpr std::chrono::seconds kStopGrace{5};
+constexpr int kSliceMs = 250;
+constexpr int kAbortMs = 1000;
+constexpr int64_t kRecordsPerProgressCheck = 4096;
+
+KafkaProperties for_transactions(KafkaProperties properties, const std::string& id, std::chrono::milliseconds timeout) {
+  properties["transactional.id"] = id;
+  properties["transaction.timeout.ms"] = std::to_string(timeout.count());
+  properties["partitioner"] = "murmur2_random";
+  properties["delivery.report.only.error"] = "true";
+  return properties;
+}
+
+}  // namespace
+
+KafkaProducer::KafkaProducer(KafkaProperties properties, const std::string& transactional_id,
+                             std::chrono::milliseconds timeout, const std::stop_token& stop)
+    : client_(KafkaClient::Role::producer, for_transactions(std::move(properties), transactional_id, timeout), stop),
+      timeout_(timeout) {}
+
+KafkaProducer::~KafkaProducer() {
+  // Only a courtesy, which spares consumers the wait for the transaction's timeout.
+  if (in_transaction_) const KafkaError ignored(rd_kafka_abort_transaction(client_.handle(), kAbortMs));
+  rd_kafka_purge(client_.handle(), RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT | RD_KAFKA_PURGE_F_NON_BLOCKING);
+  rd_kafka_poll(client_.handle(), 0);
+}
+
+void KafkaProducer::DestroyTopic::operator()(Topic* topic) const {
+  rd_kafka_topic_destroy(topic);
+}
+
+void KafkaProducer::fence() {
+  finish("start a transactional producer", &rd_kafka_init_transactions, 3 * KafkaClient::kPatience);
+}
+
+KafkaProducer::Topic* KafkaProducer::topic(std::string_view name) {
+  auto& topic = topics_[std::string(name)];
+  if (!topic) topic.reset(rd_kafka_topic_new(client_.handle(), std::string(name).c_str(), nullptr));
+  if (!topic) fail(fmt::format("use topic {}", name), rd_kafka_last_error());
+  return topic.get();
+}
+
+void KafkaProducer::send(Topic* topic, int32_t partition, std::optional<std::string_view> key,
+                         std::optional<std::string_view> value, std::span<const Header> headers) {
+  if (!in_transaction_) {
+    if (const KafkaError error{rd_kafka_begin_transaction(client_.handle())}) {
+      fail("begin a transaction", rd_kafka_error_code(error.get()), rd_kafka_error_string(error.get()));
+    }
+    in_transaction_ = true;
+    began_ = progressed_ = Clock::now();
+  }
+  // A record refused here leaves the transaction committable, so no refusal may go unthrown.
+  while (const int code = enqueue(topic, partition, key, value, headers)) {
+    if (code != RD_KAFKA_RESP_ERR__QUEUE_FULL) fail(fmt::format("send to topic {}", rd_kafka_topic_name(topic)), code);
+    rd_kafka_poll(client_.handle(), 1);
+    watch_progress();
+  }
+  if (++sent_ % kRecordsPerProgressCheck == 0) watch_progress();
+}
+
+int KafkaProducer::enqueue(Topic* topic, int32_t partition, std::optional<std::string_view> key,
+                           std::optional<std::string_view> value, std::span<const Header> headers) {
+  // A null pointer means no key or value, so an empty one needs an address.
+  const auto address = [](const std::optional<std::string_view>& bytes) -> char* {
+    if (!bytes) return nullptr;
+    return const_cast<char*>(bytes->empty() ? "" : bytes->data());
+  };
+  const size_t key_size = key ? key->size() : 0;
+  const size_t value_size = value ? value->size() : 0;
+  if (headers.empty()) {
+    const int result = rd_kafka_produce(topic, partition, RD_KAFKA_MSG_F_COPY, address(value), value_size, address(key),
+                                        key_size, nullptr);
+    return result == 0 ? RD_KAFKA_RESP_ERR_NO_ERROR : rd_kafka_last_error();
+  }
+  Owned<rd_kafka_headers_t, rd_kafka_headers_destroy> list(rd_kafka_headers_new(headers.size()));
+  for (const auto& [name, text] : headers) {
+    rd_kafka_header_add(list.get(), name.data(), static_cast<ssize_t>(name.size()), address(text),
+                        static_cast<ssize_t>(text.size()));
+  }
+  const rd_kafka_resp_err_t code = rd_kafka_producev(
+      client_.handle(), RD_KAFKA_VTYPE_RKT, topic, RD_KAFKA_VTYPE_PARTITION, partition, RD_KAFKA_VTYPE_MSGFLAGS,
+      RD_KAFKA_MSG_F_COPY, RD_KAFKA_VTYPE_KEY, address(key), key_size, RD_KAFKA_VTYPE_VALUE, address(value), value_size,
+      RD_KAFKA_VTYPE_HEADERS, list.get(), RD_KAFKA_VTYPE_END);
+  if (code == RD_KAFKA_RESP_ERR_NO_ERROR) [[maybe_unused]]
+    const auto* owned_by_message = list.release();
+  return code;
+}
+
+void KafkaProducer::commit() {
+  if (!in_transaction_) return;
+  while (rd_kafka_flush(client_.handle(), kSliceMs) != RD_KAFKA_RESP_ERR_NO_ERROR) watch_progress();
+  if (client_.first_rejection()) fail("commit", RD_KAFKA_RESP_ERR__STATE);
+
+  const uint64_t requests_before = client_.end_requests_sent();
+  finish("commit", &rd_kafka_commit_transaction, timeout_);
+  in_transaction_ = false;
+  // The library repeats an unanswered commit in silence. Should the first one still arrive, it would end whichever
+  // transaction is open by then and tear it. A new producer has a new epoch, which voids it.
+  if (client_.end_requests_sent() > requests_before + 1) throw Transient("a commit had to be sent to Kafka twice");
+}
+
+void KafkaProducer::watch_progress() {
+  const Clock::time_point now = Clock::now();
+  const int64_t acknowledged = sent_ - rd_kafka_outq_len(client_.handle());
+  if (client_.first_rejection()) fail("send", RD_KAFKA_RESP_ERR__STATE);
+  if (acknowledged > acknowledged_) {
+    acknowledged_ = acknowledged;
+    progressed_ = now;
+  }
+  if (client_.stop().stop_requested() && now - progressed_ > kStopGrace) throw Stopped();
+  if (now - began_ > timeout_) fail("send", RD_KAFKA_RESP_ERR__TIMED_OUT);
+}
+
+void KafkaProducer::finish(std::string_view action, rd_kafka_error_s* (*call)(rd_kafka_s*, int),
+                           Clock::duration patience) {
+  const Clock::time_point started = Clock::now();
+  // A call that timed out goes on in the background, and the next call joins it.
+  while (const KafkaError error{call(client_.handle(), 4 * kSliceMs)}) {
+    const Clock::duration waited = Clock::now() - started;
+    if (rd_kafka_error_is_retriable(error.get()) == 0 || waited > patience) {
+      fail(action, rd_kafka_error_code(error.get()), rd_kafka_error_string(error.get()));
+    }
+    if (client_.stop().stop_requested() && (!in_transaction_ || waited > kStopGrace)) throw Stopped();
+  }
+}
+
+void KafkaProducer::fail(std::string_view action, int code, std::string_view detail) {
+  rd_kafka_poll(client_.handle(), 0);
+  const Clock::time_point now = Clock::now();
+  if (in_transaction_ && now - began_ > timeout_ && now - progressed_ < timeout_ / 4) {
+    throw TransactionTooLong("a Kafka transaction passed its timeout of {} ms", timeout_.count());
+  }
+  std::string attempt(action);
+  std::array<char, 512> fatal_reason{};
+  if (const int fatal = rd_kafka_fatal_error(client_.handle(), fatal_reason.data(), fatal_reason.size())) {
+    code = fatal;
+    detail = fatal_reason.data();
+  } else if (const auto rejection = client_.first_rejection()) {
+    code = rejection->first;
+    attempt = "send to topic " + rejection->second;
+    detail = "";
+  }
+  if (code == RD_KAFKA_RESP_ERR__FENCED || code == RD_KAFKA_RESP_ERR_PRODUCER_FENCED ||
+      code == RD_KAFKA_RESP_ERR_INVALID_PRODUCER_EPOCH) {
+    throw Fenced("Kafka has fenced this producer");
+  }
+  if (code == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE || code == RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE) {
+    throw BatchTooLarge("cannot {}: Kafka refused a batch of records as too large", attempt);
+  }
+  client_.fail(attempt, code, detail);
+}
+
+}  // namespace binwake::clients

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "clients/kafka_client.h"
+
+struct rd_kafka_topic_s;
+struct rd_kafka_error_s;
+
+namespace binwake::clients {
+
+// The broker has moved on to a newer producer of this transactional id, or has timed this one out.
+class Fenced : public Transient {
+ public:
+  using Transient::Transient;
+};
+
+// A transaction reached its timeout although the broker kept taking records.
+class TransactionTooLong : public Transient {
+ public:
+  using Transient::Transient;
+};
+
+// The broker refused a batch for its size.
+class BatchTooLarge : public Transient {
+ public:
+  using Transient::Transient;
+};
+
+// A transactional producer. After any exception it is of no further use, and whether a commit in progress took effect
+// is unknown: make a new one, which settles that, and read what was committed.
+class KafkaProducer {
+ public:
+  using Topic = rd_kafka_topic_s;
+  using Header = std::pair<std::string_view, std::string_view>;
+
+  static constexpr int32_t kPartitionByKey = -1;
+
+  KafkaProducer(KafkaProperties properties, const std::string& transactional_id, std::chrono::milliseconds timeout,
+                const std::stop_token& stop);
+  ~KafkaProducer();
+
+  const KafkaClient& client() const { return client_; }
+
+  // Shuts out every earlier producer with this id, and waits until its last transaction is committed or aborted.
+  void fence();
+
+  // Valid as long as the producer.
+  Topic* topic(std::string_view name);
+
+  // Copies the record into the open transaction, beginning one if need be. Waits while the queue is full.
+  void send(Topic* topic, int32_t partition, std::optional<std::string_view> key, std::optional<std::string_view> value,
+            std::span<const Header> headers = {});
+
+  void commit();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  struct DestroyTopic {
+    void operator()(Topic* topic) const;
+  };
+
+  int enqueue(Topic* topic, int32_t partition, std::optional<std::string_view> key,
+              std::optional<std::string_view> value, std::span<const Header> headers);
+  void watch_progress();
+  void finish(std::string_view action, rd_kafka_error_s* (*call)(rd_kafka_s*, int), Clock::duration patience);
+  [[noreturn]] void fail(std::string_view action, int code, std::string_view detail = "");
+
+  KafkaClient client_;
+  TextMap<std::unique_ptr<Topic, DestroyTopic>> topics_;
+  std::chrono::milliseconds timeout_;
+  bool in_transaction_ = false;
+  int64_t sent_ = 0;
+  int64_t acknowledged_ = 0;
+  Clock::time_point began_;
+  Clock::time_point progressed_;
+};
+
+}  // namespace binwake::clients

@@ -1,0 +1,187 @@
+#include "mapper/domain_events.h"
+
+#include <fmt/core.h>
+
+#include "mapper/cloud_event.h"
+#include "values/json_text.h"
+
+namespace binwake::mapper {
+namespace {
+
+using binlog::Row;
+
+// False for a row that came and went, or that ends as it began.
+bool has_effect(const binlog::TableMap& table, Row before, Row after) {
+  if (before.empty() || after.empty()) return before.size() != after.size();
+  for (size_t i = 0; i < before.size(); ++i) {
+    if (!table.columns[i].hidden && !same_value(table.columns[i], before[i], after[i])) return true;
+  }
+  return false;
+}
+
+bool listens_to(const EventRule& rule, Row before, Row after) {
+  return before.empty() ? rule.on_insert : after.empty() ? rule.on_delete : rule.on_update;
+}
+
+template <typename Value>
+void append_bytes_of(Buffer& out, Value value) {
+  out.append({reinterpret_cast<const char*>(&value), sizeof value});
+}
+
+}  // namespace
+
+DomainEvents::Gathered::Gathered(RuleMemory& memory, NetEffect::Scratch& scratch)
+    : net(memory, scratch), plans(memory.resource()), plan_numbers(memory.resource()), related(memory.resource()) {}
+
+DomainEvents::DomainEvents(const Stamp& stamp, size_t memory_limit_bytes)
+    : stamp_(stamp), source_("/" + stamp.pipeline), memory_(memory_limit_bytes) {}
+
+void DomainEvents::begin() {
+  gathered_.reset();
+  memory_.release();
+}
+
+void DomainEvents::add_change(EventPlan& plan, Row before, Row after, uint64_t ordinal) {
+  Gathered& gathered = gathered_ ? *gathered_ : gathered_.emplace(memory_, scratch_);
+  const auto [number, is_new] = gathered.plan_numbers.try_emplace(&plan, gathered.plans.size());
+  if (is_new) gathered.plans.push_back(&plan);
+  gathered.net.add(number->second, *plan.table, before, after, ordinal, plan.wants_steps);
+}
+
+void DomainEvents::finish(RecordSink& sink) {
+  if (!gathered_) return;
+  Gathered& gathered = *gathered_;
+  bool indexed = false;
+  for (const NetEffect::Entry& entry : gathered.net.entries()) {
+    EventPlan& plan = *gathered.plans[entry.table];
+    if (plan.roots.empty()) continue;
+    const Row before = unpack(entry.before, scratch_.before);
+    const Row after = unpack(entry.after, scratch_.after);
+    if (!has_effect(*plan.table, before, after)) continue;
+    for (RootPlan& root : plan.roots) {
+      if (root.rule->each_change != entry.is_step || !listens_to(*root.rule, before, after) ||
+          !root.conditions.hold(before, after, text_)) {
+        continue;
+      }
+      if (!root.part.includes.empty() && !std::exchange(indexed, true)) index_related(gathered);
+      emit(gathered, plan, root, entry.ordinal, before, after, sink);
+    }
+  }
+  begin();
+}
+
+void DomainEvents::index_related(Gathered& gathered) {
+  if (cells_by_depth_.size() < 2) cells_by_depth_.resize(2);
+  std::pmr::polymorphic_allocator<> allocator(memory_.resource());
+  for (const NetEffect::Entry& entry : gathered.net.entries()) {
+    const EventPlan& plan = *gathered.plans[entry.table];
+    if (plan.includes.empty() || entry.is_step) continue;
+    const Row before = unpack(entry.before, cells_by_depth_[0]);
+    const Row after = unpack(entry.after, cells_by_depth_[1]);
+    if (!has_effect(*plan.table, before, after)) continue;
+    const bool deleted = after.empty();
+    for (const IncludePlan& include : plan.includes) {
+      const auto key = match_key(include.match, include.part.projection.columns(), deleted ? before : after, deleted);
+      if (!key) continue;
+      auto found = gathered.related.find(*key);
+      if (found == gathered.related.end()) found = gathered.related.emplace(memory_.copy(*key), RelatedList()).first;
+      auto* related = allocator.new_object<Related>(Related{&include.part, deleted ? entry.before : entry.after});
+      RelatedList& list = found->second;
+      (list.last != nullptr ? list.last->next : list.first) = related;
+      list.last = related;
+    }
+  }
+}
+
+// Equal for a parent and the rows that it includes. It compares values as text, so that an INT matches a BIGINT.
+// Nothing if a column is NULL, which matches nothing.
+std::optional<std::string_view> DomainEvents::match_key(const MatchSide& side, const RuleColumns& columns, Row row,
+                                                        bool deleted) {
+  text_.clear();
+  append_bytes_of(text_, reinterpret_cast<uintptr_t>(side.include));
+  append_bytes_of(text_, deleted);
+  text_.append(side.shard);
+  for (const uint32_t column : side.columns) {
+    const binlog::Cell& cell = columns.cell(row, column);
+    if (!cell.present()) return std::nullopt;
+    text_.append('\xff');  // never a byte of UTF-8
+    values::append_text(text_, columns[column], cell.stored);
+  }
+  return text_.view();
+}
+
+void DomainEvents::emit(const Gathered& gathered, const EventPlan& table, RootPlan& root, uint64_t ordinal, Row before,
+                        Row after, RecordSink& sink) {
+  const Projection& projection = root.part.projection;
+  const Row row = after.empty() ? before : after;
+  const binlog::Cell& key = projection.columns().cell(row, root.key.column);
+  key_.clear();
+  key_.append(root.key_prefix);
+  if (key.present()) projection.append_text(key_, root.key, key.stored);
+  const std::string_view id = root.ids.make(stamp_, table.table->name, root.rule->type, ordinal);
+
+  value_.clear();
+  append_attributes(value_,
+                    {id, source_, root.rule->type, key_.view().substr(root.key_prefix.size()), table.table_name,
+                     root.rule->dataschema},
+                    stamp_);
+  value_.append(R"(,"data":)");
+  const size_t data = value_.size();
+  append_members(gathered, root.part, row, after.empty(), 0);
+  if (!before.empty() && !after.empty()) append_previous(projection, before, after);
+  if (!stamp_.context.empty()) {
+    value_.append(R"(,"_context":)");
+    value_.append(stamp_.context.view());
+  }
+  close_object(value_, data);
+  value_.append('}');
+
+  sink.add({.kind = Record::Kind::domain,
+            .topic = root.topic,
+            .key = {key.present() ? Encoding::text : Encoding::none, key_.view()},
+            .value = {Encoding::json, value_.view()},
+            .headers = {&kCloudEventHeader, 1},
+            .id = id,
+            .type = root.rule->type,
+            .origin = stamp_.origin(table.table->name)});
+}
+
+void DomainEvents::append_members(const Gathered& gathered, const PartPlan& part, Row row, bool deleted, size_t depth) {
+  const RuleColumns& columns = part.projection.columns();
+  part.projection.append_all_members(value_, row);
+  if (cells_by_depth_.size() == depth) cells_by_depth_.emplace_back();
+  for (const MatchSide& side : part.includes) {
+    const EventPart& include = *side.include;
+    const auto key = match_key(side, columns, row, deleted);
+    const auto found = key ? gathered.related.find(*key) : gathered.related.end();
+    const Related* first = found != gathered.related.end() ? found->second.first : nullptr;
+    if (include.single && first != nullptr && first->next != nullptr) {
+      columns.refuse(fmt::format(
+          "several rows match the single include \"{}\". Match on more columns, or remove `single`", include.as));
+    }
+    value_.append(',');
+    values::append_json_string(value_, include.as);
+    value_.append(!include.single ? ":[" : first != nullptr ? ":" : ":null");
+    for (const Related* related = first; related != nullptr; related = related->next) {
+      if (related != first) value_.append(',');
+      const size_t start = value_.size();
+      append_members(gathered, *related->plan, unpack(related->row, cells_by_depth_[depth]), deleted, depth + 1);
+      close_object(value_, start);
+    }
+    if (!include.single) value_.append(']');
+  }
+}
+
+void DomainEvents::append_previous(const Projection& projection, Row before, Row after) {
+  value_.append(R"(,"_previous":)");
+  const size_t start = value_.size();
+  for (const Projection::Field& field : projection.fields()) {
+    const binlog::Cell& was = projection.columns().cell(before, field.column);
+    if (!same_value(projection.columns()[field.column], was, after[field.column])) {
+      projection.append_member(value_, field, was);
+    }
+  }
+  close_object(value_, start);
+}
+
+}  // namespace binwake::mapper

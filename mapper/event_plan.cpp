@@ -1,0 +1,77 @@
+#include "mapper/event_plan.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "mapper/row_events.h"
+
+namespace binwake::mapper {
+namespace {
+
+bool keys_may_collide(const EventRule& rule, const TableSet& tables) {
+  return !rule.unique_keys && tables.spans_tables() && !tables.patterns.front().unique_keys;
+}
+
+void refuse_taken_names(const Projection& projection, const EventPart& part, bool is_root) {
+  for (const Projection::Field& field : projection.fields()) {
+    const auto same_name = [&](const EventPart& include) { return include.as == field.name; };
+    if (std::any_of(part.includes.begin(), part.includes.end(), same_name) ||
+        (is_root && (field.name == "_previous" || field.name == "_context"))) {
+      projection.columns().refuse(
+          fmt::format("the event would have two members named \"{}\". Rename or drop the column", field.name));
+    }
+  }
+}
+
+PartPlan plan_part(const EventRule& rule, const EventPart& part, const RuleColumns& columns) {
+  PartPlan plan{Projection(columns, part.shape)};
+  refuse_taken_names(plan.projection, part, &part == &rule.root);
+  for (const EventPart& include : part.includes) {
+    MatchSide& side = plan.includes.emplace_back(MatchSide{&include});
+    for (const auto& [own, parents] : include.match) side.columns.push_back(columns.index_of(parents));
+    if (matches_within_shard(rule, part, include)) side.shard = part.tables.shard_of(columns.table().name);
+  }
+  return plan;
+}
+
+void plan_includes(std::vector<IncludePlan>& plans, const EventRule& rule, const EventPart& parent,
+                   const RuleColumns& columns) {
+  for (const EventPart& include : parent.includes) {
+    if (include.tables.contains(columns.table().name)) {
+      MatchSide side{&include};
+      for (const auto& [own, parents] : include.match) side.columns.push_back(columns.index_of(own));
+      if (matches_within_shard(rule, parent, include)) side.shard = include.tables.shard_of(columns.table().name);
+      plans.push_back({plan_part(rule, include, columns), std::move(side)});
+    }
+    plan_includes(plans, rule, include, columns);
+  }
+}
+
+uint32_t key_column(const EventRule& rule, const RuleColumns& columns) {
+  if (!rule.key.empty()) return columns.index_of(rule.key);
+  if (columns.table().key.size() != 1) columns.refuse("it has no primary key of one column. Name a column in `key`");
+  return columns.table().key.front();
+}
+
+}  // namespace
+
+bool matches_within_shard(const EventRule& rule, const EventPart& parent, const EventPart& include) {
+  return keys_may_collide(rule, parent.tables) && include.tables.spans_tables();
+}
+
+EventPlan::EventPlan(const Rules& rules, const binlog::TableMap& map) : table(&map), table_name(map.name.dotted()) {
+  for (const EventRule& rule : rules.events) {
+    const RuleColumns columns(rule.label, map);
+    plan_includes(includes, rule, rule.root, columns);
+    if (!rule.root.tables.contains(map.name)) continue;
+    PartPlan part = plan_part(rule, rule.root, columns);
+    Projection::Field key = part.projection.key_field(key_column(rule, columns));
+    roots.push_back({&rule, std::move(part), Conditions(columns, rule.when), std::move(key),
+                     keys_may_collide(rule, rule.root.tables) ? table_name + ":" : "",
+                     fixed_topic(rules, rule.topic, columns, rule.root.tables)});
+    wants_steps = wants_steps || rule.each_change;
+  }
+}
+
+}  // namespace binwake::mapper

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "mapper/conditions.h"
+#include "mapper/projection.h"
+#include "mapper/rules.h"
+#include "mapper/stamp.h"
+
+namespace binwake::mapper {
+
+// One side of an include's `match`, in one table.
+struct MatchSide {
+  const EventPart* include = nullptr;
+  std::vector<uint32_t> columns;
+  std::string shard;  // empty unless rows match only within their shard
+};
+
+// How one table's rows are printed as a root or an include.
+struct PartPlan {
+  Projection projection;
+  std::vector<MatchSide> includes;  // the parent's side of each
+};
+
+struct RootPlan {
+  const EventRule* rule;
+  PartPlan part;
+  Conditions conditions;
+  Projection::Field key;
+  std::string key_prefix;  // names the table where shards' keys may collide
+  std::string topic;
+  EventIds ids;
+};
+
+struct IncludePlan {
+  PartPlan part;
+  MatchSide match;
+};
+
+// All that the [[event]] rules do with one table. The rules and the table must outlive it.
+struct EventPlan {
+  EventPlan(const Rules& rules, const binlog::TableMap& table);
+
+  bool empty() const { return roots.empty() && includes.empty(); }
+
+  const binlog::TableMap* table;
+  std::string table_name;
+  std::vector<RootPlan> roots;
+  std::vector<IncludePlan> includes;
+  bool wants_steps = false;
+};
+
+// Whether the include's rows belong only to parents on the same shard.
+bool matches_within_shard(const EventRule& rule, const EventPart& parent, const EventPart& include);
+
+}  // namespace binwake::mapper

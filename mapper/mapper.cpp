@@ -1,0 +1,148 @@
+#include "mapper/mapper.h"
+
+#include <algorithm>
+
+#include "base/errors.h"
+
+namespace binwake::mapper {
+namespace {
+
+using binlog::Change;
+
+constexpr size_t kPlansBeforeSweep = 1024;
+
+}  // namespace
+
+Mapper::Mapper(const Rules& rules)
+    : rules_(rules),
+      stamp_{.pipeline = rules.pipeline, .epoch = rules.epoch},
+      row_events_(stamp_),
+      outbox_events_(stamp_),
+      domain_events_(stamp_, rules.rule_memory_bytes),
+      plan_limit_(kPlansBeforeSweep) {}
+
+void Mapper::map(const binlog::Transaction& transaction, RecordSink& sink) {
+  if (transaction.changes.empty()) return;
+  stamp_.begin(transaction);
+  try {
+    map_changes(transaction.changes, sink);
+  } catch (const DecodeError& error) {
+    throw DecodeError("{}: {}. Inspect it with: mysqlbinlog -vv --start-position={} {}", transaction.description(),
+                      error.what(), transaction.start, transaction.log->name);
+  } catch (const Failure& failure) {
+    throw Failure("{}: {}", transaction.description(), failure.what());
+  }
+}
+
+void Mapper::map_changes(const binlog::Changes& changes, RecordSink& sink) {
+  index_ = 0;
+  domain_events_.begin();
+  plan_tables(changes, sink);
+  read_context(changes);
+  binlog::Changes::Cursor cursor(changes);
+  for (Change change; cursor.next(change);) {
+    const binlog::TableMap& table = *changes.tables()[change.table];
+    if (change.kind != Change::Kind::rows) {
+      map_statement(table, change, sink);
+      continue;
+    }
+    try {
+      map_rows(*tables_[change.table], change, sink);
+    } catch (const DecodeError& error) {
+      throw DecodeError("a row of {} cannot be read: {}", table.name.dotted(), error.what());
+    }
+  }
+  domain_events_.finish(sink);
+}
+
+void Mapper::plan_tables(const binlog::Changes& changes, RecordSink& sink) {
+  if (plans_.size() > plan_limit_) {
+    // Only a plan itself holds a table map that the reader has forgotten.
+    std::erase_if(plans_, [](const auto& entry) { return entry.second.plan.map.use_count() == 1; });
+    plan_limit_ = 2 * plans_.size() + kPlansBeforeSweep;
+  }
+  tables_.clear();
+  for (const auto& map : changes.tables()) tables_.push_back(map->columns.empty() ? nullptr : &plan_table(map, sink));
+}
+
+Mapper::Table& Mapper::plan_table(const std::shared_ptr<const binlog::TableMap>& map, RecordSink& sink) {
+  if (const auto known = plans_.find(map.get()); known != plans_.end()) return known->second;
+  const binlog::TableName& name = map->name;
+  Table& table = plans_.emplace(map.get(), Table{{rules_, map}, &ordinals_[name.db + '\0' + name.table]}).first->second;
+  for (std::string& doubt : table.plan.doubts()) warn_once(std::move(doubt), sink);
+  for (const RowPlan& rows : table.plan.rows) {
+    const binlog::TableName& owner = topic_owners_.try_emplace(rows.topic, name).first->second;
+    if (owner == name || rows.shares_topic) continue;
+    warn_once(fmt::format("tables {} and {} both go to topic {}, where their keys may collide. Give one another topic",
+                          owner.dotted(), name.dotted(), rows.topic),
+              sink);
+  }
+  return table;
+}
+
+// The context row may be written last, and every record carries it: hence a pass of its own.
+void Mapper::read_context(const binlog::Changes& changes) {
+  const auto gives_context = [](const Table* table) { return table != nullptr && !table->plan.contexts.empty(); };
+  if (std::none_of(tables_.begin(), tables_.end(), gives_context)) return;
+  std::vector<Buffer> members(rules_.contexts.size());
+  binlog::Changes::Cursor cursor(changes);
+  for (Change change; cursor.next(change);) {
+    if (!gives_context(tables_[change.table]) || change.rows_kind != binlog::RowsKind::insert) continue;
+    const TablePlan& plan = tables_[change.table]->plan;
+    row_reader_.reset(*plan.map, change.rows_kind, change.bytes);
+    if (!row_reader_.next()) continue;
+    for (const ContextPlan& context : plan.contexts) {
+      if (members[context.rule].empty())
+        context.projection.append_all_members(members[context.rule], row_reader_.after());
+    }
+  }
+  for (const Buffer& part : members) stamp_.context.append(part.view());
+  if (!stamp_.context.empty()) close_object(stamp_.context, 0);
+}
+
+void Mapper::map_rows(Table& table, const Change& change, RecordSink& sink) {
+  TablePlan& plan = table.plan;
+  Ordinals& ordinals = *table.ordinals;
+  if (ordinals.serial != stamp_.serial) ordinals = {stamp_.serial, 0};
+  row_reader_.reset(*plan.map, change.rows_kind, change.bytes);
+  while (row_reader_.next()) {
+    const RowEvents::Change row{row_reader_.before(), row_reader_.after(), ordinals.next++, index_};
+    for (RowPlan& rows : plan.rows) index_ = std::max(index_, row.index + row_events_.add_change(rows, row, sink));
+    if (row.before.empty()) {
+      for (const OutboxPlan& outbox : plan.outboxes) outbox_events_.add_row(outbox, row.after, sink);
+    }
+    if (!plan.events.empty()) domain_events_.add_change(plan.events, row.before, row.after, row.ordinal);
+  }
+}
+
+void Mapper::map_statement(const binlog::TableMap& table, const Change& change, RecordSink& sink) {
+  const std::string subject = table.name.table.empty() ? "database " + table.name.db : table.name.dotted();
+  const std::string place = fmt::format("{}:{}", stamp_.file, stamp_.offset);
+  if (change.kind == Change::Kind::truncate) {
+    for (RowPlan& rows : plan_rows(rules_, table)) row_events_.add_truncate(rows, sink);
+    const auto roots_here = [&](const EventRule& rule) {
+      return rule.on_delete && rule.root.tables.contains(table.name);
+    };
+    if (std::any_of(rules_.events.begin(), rules_.events.end(), roots_here)) {
+      sink.warn(fmt::format("{}: TRUNCATE of {} logs no rows, so no [[event]] rule fires for them", place, subject));
+    }
+  } else if (change.kind == Change::Kind::unlogged_removal) {
+    sink.warn(fmt::format("{}: {} removes or moves rows of {} with no row events, so consumers do not learn of it",
+                          place, change.bytes, subject));
+  } else if (rules_.warn_of_statement_writes) {
+    sink.warn(fmt::format("{}: {} on {} was logged as a statement and is not published; set binlog_format = 'ROW'",
+                          place, change.bytes, subject));
+  } else {
+    throw Failure(
+        "{} on {} was logged as a statement, so its rows are not in the binlog. Set binlog_format = 'ROW' for every "
+        "session. To go on without these changes, set errors.statement_writes = \"warn\"",
+        change.bytes, subject);
+  }
+}
+
+void Mapper::warn_once(std::string message, RecordSink& sink) {
+  const auto [warning, is_new] = warned_.insert(std::move(message));
+  if (is_new) sink.warn(*warning);
+}
+
+}  // namespace binwake::mapper

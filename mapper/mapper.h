@@ -1,0 +1,63 @@
+#pragma once
+
+#include <memory>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "binlog/transaction.h"
+#include "mapper/domain_events.h"
+#include "mapper/record.h"
+#include "mapper/rules.h"
+#include "mapper/table_plan.h"
+
+namespace binwake::mapper {
+
+// Turns transactions into records. The same transaction and rules always give the same bytes.
+// The rules must outlive it.
+class Mapper {
+ public:
+  explicit Mapper(const Rules& rules);
+
+  // Row and outbox records in the order written, then domain events. Throws Failure, with the position, at what it
+  // cannot publish rightly; the sink may have some of the transaction's records by then.
+  void map(const binlog::Transaction& transaction, RecordSink& sink);
+
+ private:
+  // Counts a table's changes in the transaction in hand, whichever table maps describe it.
+  struct Ordinals {
+    uint64_t serial = 0;
+    uint64_t next = 0;
+  };
+  struct Table {
+    TablePlan plan;
+    Ordinals* ordinals;
+  };
+
+  void map_changes(const binlog::Changes& changes, RecordSink& sink);
+  void plan_tables(const binlog::Changes& changes, RecordSink& sink);
+  Table& plan_table(const std::shared_ptr<const binlog::TableMap>& map, RecordSink& sink);
+  void read_context(const binlog::Changes& changes);
+  void map_rows(Table& table, const binlog::Change& change, RecordSink& sink);
+  void map_statement(const binlog::TableMap& table, const binlog::Change& change, RecordSink& sink);
+  void warn_once(std::string message, RecordSink& sink);
+
+  const Rules& rules_;
+  Stamp stamp_;
+  RowEvents row_events_;
+  OutboxEvents outbox_events_;
+  DomainEvents domain_events_;
+  binlog::RowReader row_reader_;
+
+  std::unordered_map<const binlog::TableMap*, Table> plans_;  // each keeps its table map alive
+  std::unordered_map<std::string, Ordinals> ordinals_;
+  std::unordered_map<std::string, binlog::TableName> topic_owners_;
+  std::set<std::string> warned_;
+  size_t plan_limit_;
+
+  std::vector<Table*> tables_;  // of the transaction in hand; null for a table known only by name
+  uint64_t index_ = 0;
+};
+
+}  // namespace binwake::mapper

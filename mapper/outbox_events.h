@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "mapper/record.h"
+#include "mapper/rule_columns.h"
+#include "mapper/rules.h"
+#include "mapper/stamp.h"
+
+namespace binwake::mapper {
+
+// How one [[outbox]] block reads one table. The rule and the table must outlive it.
+struct OutboxPlan {
+  struct TopicPiece {
+    std::string text;
+    std::optional<uint32_t> column;
+  };
+
+  OutboxPlan(const Rules& rules, const OutboxRule& rule, const binlog::TableMap& table);
+
+  const OutboxRule* rule;
+  RuleColumns columns;
+  uint32_t id;
+  uint32_t aggregate_id;
+  uint32_t type;
+  uint32_t payload;
+  std::vector<uint32_t> headers;  // the columns of the rule's
+  std::vector<TopicPiece> topic;
+  std::string table;
+  std::string source;
+};
+
+class OutboxEvents {
+ public:
+  explicit OutboxEvents(const Stamp& stamp) : stamp_(stamp) {}
+
+  void add_row(const OutboxPlan& plan, binlog::Row row, RecordSink& sink);
+
+ private:
+  void encode_topic(const OutboxPlan& plan, binlog::Row row);
+  Part encode_payload(const OutboxPlan& plan, binlog::Row row);
+  Part wrap_in_cloud_event(const OutboxPlan& plan, const Record& record);
+  void encode_headers(const OutboxPlan& plan, binlog::Row row, const Record& record);
+
+  const Stamp& stamp_;
+  std::string problem_;  // why the row in hand cannot be routed
+  Buffer topic_;
+  Buffer id_;
+  Buffer type_;
+  Buffer key_;
+  Buffer payload_;
+  Buffer wrapped_;
+  std::vector<Buffer> header_texts_;
+  std::vector<Header> headers_;
+};
+
+}  // namespace binwake::mapper

@@ -1,0 +1,37 @@
+#include "mapper/rules.h"
+
+#include <algorithm>
+
+namespace binwake::mapper {
+namespace {
+
+using LabelledSets = std::vector<std::pair<std::string, const TableSet*>>;
+
+void add_sets(LabelledSets& sets, const std::string& label, const EventPart& part) {
+  sets.emplace_back(label, &part.tables);
+  for (const EventPart& include : part.includes) add_sets(sets, label, include);
+}
+
+LabelledSets sets_without_exclusions(const Rules& rules) {
+  LabelledSets sets;
+  for (const OutboxRule& rule : rules.outboxes) sets.emplace_back(rule.label, &rule.tables);
+  for (const EventRule& rule : rules.events) add_sets(sets, rule.label, rule.root);
+  for (const ContextRule& rule : rules.contexts) sets.emplace_back(rule.label, &rule.tables);
+  return sets;
+}
+
+}  // namespace
+
+bool Rules::selects(const binlog::TableName& name) const {
+  const LabelledSets sets = sets_without_exclusions(*this);
+  return std::any_of(rows.begin(), rows.end(), [&](const RowsRule& rule) { return rule.selects(name); }) ||
+         std::any_of(sets.begin(), sets.end(), [&](const auto& set) { return set.second->contains(name); });
+}
+
+LabelledSets Rules::table_sets() const {
+  LabelledSets sets = sets_without_exclusions(*this);
+  for (const RowsRule& rule : rows) sets.emplace_back(rule.label, &rule.tables);
+  return sets;
+}
+
+}  // namespace binwake::mapper

@@ -1,0 +1,130 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "mapper/table_set.h"
+#include "mapper/topic.h"
+
+namespace binwake::mapper {
+
+using Names = std::vector<std::string>;
+using NamePairs = std::vector<std::pair<std::string, std::string>>;
+
+// Which columns are published, and how. A name that ends in ? may be missing from a table.
+struct Shape {
+  Names keep;  // all if empty
+  Names drop;
+  Names mask;
+  Names hash;
+  NamePairs rename;
+  std::string hash_key;
+
+  bool operator==(const Shape&) const = default;
+};
+
+// Every rule has a label, such as `[[rows]] at line 12`, by which messages name it.
+
+struct RowsRule {
+  std::string label;
+  TableSet tables;
+  TableSet exclude;
+  TopicTemplate topic{"{name}.{group}"};
+  Names key;  // the primary key if empty
+  bool unique_keys = false;
+  bool snapshot = false;
+  Shape shape;
+
+  bool selects(const binlog::TableName& name) const {
+    return tables.contains(name) && (name.table.empty() || !exclude.contains(name));
+  }
+};
+
+struct OutboxRule {
+  enum class Payload : uint8_t { automatic, json, text, bytes };
+  struct Columns {
+    std::string id = "id";
+    std::string aggregatetype = "aggregatetype";
+    std::string aggregateid = "aggregateid";
+    std::string type = "type";
+    std::string payload = "payload";
+  };
+
+  std::string label;
+  TableSet tables;
+  Columns columns;
+  TopicTemplate topic{"outbox.event.{aggregatetype}"};
+  NamePairs headers;  // header, column
+  Payload payload = Payload::automatic;
+  bool cloudevents = false;
+  bool snapshot = false;
+};
+
+struct ValueTest {
+  enum class Kind : uint8_t { one_of, none_of, is_null, not_null, above, at_least, below, at_most };
+
+  Kind kind = Kind::one_of;
+  Names values;
+};
+
+struct Condition {
+  std::string column;
+  std::vector<ValueTest> now;   // of the row as it is left, or as it was when deleted
+  std::vector<ValueTest> from;  // these two also require a change
+  std::vector<ValueTest> to;
+  std::optional<bool> changed;
+};
+
+// The rows of some tables in a domain event: its root, or an include.
+struct EventPart {
+  TableSet tables;
+  Shape shape;
+  std::vector<EventPart> includes;
+
+  // Of an include:
+  std::string as;
+  NamePairs match;  // its own column, the parent's column
+  bool single = false;
+};
+
+struct EventRule {
+  std::string label;
+  std::string type;
+  EventPart root;
+  bool on_insert = false;
+  bool on_update = false;
+  bool on_delete = false;
+  bool each_change = false;
+  std::vector<Condition> when;
+  TopicTemplate topic{"{name}.events"};
+  std::string key;  // the primary key's one column if empty
+  bool unique_keys = false;
+  std::string dataschema;
+};
+
+struct ContextRule {
+  std::string label;
+  TableSet tables;
+  Shape shape;
+};
+
+struct Rules {
+  std::string pipeline = "binwake";
+  uint32_t epoch = 0;
+  std::vector<RowsRule> rows;
+  std::vector<OutboxRule> outboxes;
+  std::vector<EventRule> events;
+  std::vector<ContextRule> contexts;
+  bool warn_of_statement_writes = false;  // rather than stop
+  size_t rule_memory_bytes = size_t{256} << 20;
+
+  // Whether any rule reads the table.
+  bool selects(const binlog::TableName& name) const;
+  // Every rule's tables, each with the rule's label.
+  std::vector<std::pair<std::string, const TableSet*>> table_sets() const;
+};
+
+}  // namespace binwake::mapper

@@ -1,0 +1,53 @@
+#include "mapper/table_plan.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace binwake::mapper {
+
+std::vector<RowPlan> plan_rows(const Rules& rules, const binlog::TableMap& table) {
+  std::vector<RowPlan> plans;
+  for (const RowsRule& rule : rules.rows) {
+    if (!rule.selects(table.name)) continue;
+    RowPlan plan(rules, rule, table);
+    const auto rival =
+        std::find_if(plans.begin(), plans.end(), [&](const RowPlan& it) { return it.topic == plan.topic; });
+    if (rival == plans.end()) {
+      plans.push_back(std::move(plan));
+    } else if (rival->rule->shape != rule.shape || rival->rule->key != rule.key ||
+               rival->key_suffix != plan.key_suffix) {
+      // Letting either win could publish what the other hides.
+      plan.projection.columns().refuse(
+          fmt::format("{} sends it to topic {} too, in another shape. Exclude the table from one of them",
+                      rival->rule->label, plan.topic));
+    }
+  }
+  return plans;
+}
+
+TablePlan::TablePlan(const Rules& rules, std::shared_ptr<const binlog::TableMap> table_map)
+    : map(std::move(table_map)), rows(plan_rows(rules, *map)), events(rules, *map) {
+  for (const OutboxRule& rule : rules.outboxes) {
+    if (!rule.tables.contains(map->name)) continue;
+    for (const OutboxPlan& other : outboxes) {
+      if (other.rule->topic.text() != rule.topic.text()) continue;
+      other.columns.refuse(fmt::format("{} would publish the same rows again. Remove one of them", rule.label));
+    }
+    outboxes.emplace_back(rules, rule, *map);
+  }
+  for (size_t i = 0; i < rules.contexts.size(); ++i) {
+    const ContextRule& rule = rules.contexts[i];
+    if (rule.tables.contains(map->name)) contexts.push_back({i, Projection({rule.label, *map}, rule.shape)});
+  }
+}
+
+std::vector<std::string> TablePlan::doubts() const {
+  std::vector<std::string> all;
+  for (const RootPlan& root : events.roots) {
+    all.insert(all.end(), root.conditions.doubts().begin(), root.conditions.doubts().end());
+  }
+  return all;
+}
+
+}  // namespace binwake::mapper

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "mapper/event_plan.h"
+#include "mapper/outbox_events.h"
+#include "mapper/row_events.h"
+
+namespace binwake::mapper {
+
+struct ContextPlan {
+  size_t rule = 0;  // index into the rules' contexts
+  Projection projection;
+};
+
+// All that the rules do with one table as one table map describes it, worked out once.
+// Throws Failure, naming the rule, if one does not fit the table. The rules must outlive it.
+struct TablePlan {
+  TablePlan(const Rules& rules, std::shared_ptr<const binlog::TableMap> table_map);
+
+  // What is legal but probably a mistake.
+  std::vector<std::string> doubts() const;
+
+  std::shared_ptr<const binlog::TableMap> map;
+  std::vector<RowPlan> rows;
+  std::vector<OutboxPlan> outboxes;
+  std::vector<ContextPlan> contexts;
+  EventPlan events;
+};
+
+// The [[rows]] blocks' plans for a table, one for each topic. For a table known only by name they have no columns.
+std::vector<RowPlan> plan_rows(const Rules& rules, const binlog::TableMap& table);
+
+}  // namespace binwake::mapper

@@ -1,0 +1,104 @@
+#include "sink/kafka_sink.h"
+
+#include <algorithm>
+
+namespace binwake::sink {
+namespace {
+
+using clients::KafkaProducer;
+using clients::KafkaProperties;
+
+constexpr size_t kBrokersDefaultMaxBytes = 1'048'588;
+constexpr size_t kLibraryMaxBytes = 1'000'000'000;
+constexpr size_t kBatchOverheadBytes = 128;
+
+size_t number_or(const KafkaProperties& properties, const std::string& name, size_t fallback) {
+  const auto found = properties.find(name);
+  return found == properties.end() ? fallback : parse_integer<size_t>(found->second).value_or(fallback);
+}
+
+KafkaProperties producer_properties(KafkaProperties properties, const ProducerTuning& tuning) {
+  if (!properties.contains("compression.codec")) properties.try_emplace("compression.type", "lz4");
+  properties.try_emplace("message.max.bytes", std::to_string(kLibraryMaxBytes));
+  properties["batch.size"] = std::to_string(tuning.batch_bytes);
+  properties["queue.buffering.max.kbytes"] = std::to_string(tuning.queue_bytes / 1024);
+  return properties;
+}
+
+// What so many bytes of records can come to on the wire: compression makes some data a little longer.
+size_t as_batch(size_t bytes) {
+  return bytes + bytes / 256 + kBatchOverheadBytes;
+}
+
+size_t size_of(const mapper::Record& record) {
+  constexpr size_t kLengthBytes = 10;
+  size_t size = record.key.bytes.size() + record.value.bytes.size();
+  for (const auto& [name, text] : record.headers) size += name.size() + text.size() + kLengthBytes;
+  return size;
+}
+
+}  // namespace
+
+ProducerTuning::ProducerTuning(const KafkaProperties& properties)
+    : batch_bytes(number_or(properties, "batch.size", 1'000'000)),
+      queue_bytes(number_or(properties, "queue.buffering.max.kbytes", 8192) * 1024),
+      transaction_timeout(number_or(properties, "transaction.timeout.ms", 60'000)) {}
+
+KafkaSink::KafkaSink(const KafkaOptions& options, ProducerTuning& tuning, const std::string& transactional_id,
+                     DeadLetterOptions dead_letters, const std::stop_token& stop)
+    : Sink(std::move(dead_letters)),
+      options_(options),
+      tuning_(tuning),
+      producer_(producer_properties(options.properties, tuning), transactional_id, tuning.transaction_timeout, stop) {}
+
+Sink::Refusal KafkaSink::write(const mapper::Record& record) {
+  const auto known = topics_.find(record.topic);
+  const Topic* topic = known != topics_.end() ? &known->second : open_topic(record.topic);
+  if (topic == nullptr) {
+    return {Refusal::Kind::no_topic,
+            fmt::format("topic {} does not exist, and kafka.topics.create is false", record.topic)};
+  }
+  const size_t size = size_of(record);
+  if (as_batch(size) > topic->max_bytes) {
+    return {Refusal::Kind::oversized,
+            fmt::format("it has {} bytes, and topic {} takes batches of {}", size, record.topic, topic->max_bytes)};
+  }
+  if (size > tuning_.queue_bytes) {
+    tuning_.queue_bytes = 2 * size;
+    throw Transient("a record of {} bytes needs a larger send queue", size);
+  }
+
+  // Records without a key all go to one partition, where they keep their order.
+  int32_t partition = record.key.encoding == mapper::Encoding::none ? 0 : KafkaProducer::kPartitionByKey;
+  int32_t end = partition + 1;
+  if (record.for_every_partition) {
+    partition = 0;
+    end = clients::partition_count(producer_.client(), std::string(record.topic)).value_or(0);
+    if (end == 0) throw Transient("topic {} is gone", record.topic);
+  }
+  has_unfinished_ = true;
+  for (; partition < end; ++partition) {
+    producer_.send(topic->handle, partition, record.key.optional(), record.value.optional(), record.headers);
+  }
+  return {};
+}
+
+const KafkaSink::Topic* KafkaSink::open_topic(std::string_view name) {
+  const std::string topic(name);
+  KafkaProducer::Topic* handle = producer_.topic(name);
+  if (!clients::partition_count(producer_.client(), topic)) {
+    if (!options_.create_topics) return nullptr;
+    clients::create_topic(producer_.client(), topic, options_.topics);
+  }
+  const size_t broker_limit =
+      number_or(clients::topic_settings(producer_.client(), topic), "max.message.bytes", kBrokersDefaultMaxBytes);
+  // The library does not split a batch that the broker refuses.
+  if (as_batch(tuning_.batch_bytes) > broker_limit && tuning_.batch_bytes > 1) {
+    tuning_.batch_bytes = broker_limit > 4 * kBatchOverheadBytes ? broker_limit * 3 / 4 - kBatchOverheadBytes : 1;
+    throw Transient("topic {} takes only {} bytes at a time, so batches must be smaller", topic, broker_limit);
+  }
+  const size_t limit = std::min(broker_limit, number_or(options_.properties, "message.max.bytes", kLibraryMaxBytes));
+  return &topics_.emplace(topic, Topic{handle, limit}).first->second;
+}
+
+}  // namespace binwake::sink

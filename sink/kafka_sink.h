@@ -1,0 +1,59 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "base/text.h"
+#include "clients/kafka_admin.h"
+#include "clients/kafka_producer.h"
+#include "sink/sink.h"
+
+namespace binwake::sink {
+
+struct KafkaOptions {
+  clients::KafkaProperties properties;  // the brokers, and the operator's own
+  bool create_topics = true;
+  clients::TopicSpec topics;
+};
+
+// Producer settings that the topics and records may turn out to need. They outlive a producer, for the next one.
+struct ProducerTuning {
+  explicit ProducerTuning(const clients::KafkaProperties& properties);
+
+  size_t batch_bytes;
+  size_t queue_bytes;
+  std::chrono::milliseconds transaction_timeout;
+};
+
+// Sends records in Kafka transactions. Like its producer, it is of no use after a Transient.
+class KafkaSink : public Sink {
+ public:
+  KafkaSink(const KafkaOptions& options, ProducerTuning& tuning, const std::string& transactional_id,
+            DeadLetterOptions dead_letters, const std::stop_token& stop);
+
+  // The checkpoint goes through the same producer, and so into the same transaction.
+  clients::KafkaProducer& producer() { return producer_; }
+
+  void end_transaction() override { has_unfinished_ = false; }
+  bool drop_unfinished() override { return !has_unfinished_; }
+
+ private:
+  struct Topic {
+    clients::KafkaProducer::Topic* handle;
+    size_t max_bytes;
+  };
+
+  Refusal write(const mapper::Record& record) override;
+  const Topic* open_topic(std::string_view name);
+
+  const KafkaOptions& options_;
+  ProducerTuning& tuning_;
+  clients::KafkaProducer producer_;
+  TextMap<Topic> topics_;
+  bool has_unfinished_ = false;
+};
+
+}  // namespace binwake::sink

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string_view>
+
+#include "base/buffer.h"
+#include "mapper/record.h"
+
+namespace binwake::sink {
+
+// A record for a person at a terminal: a headline, then what changed. No value can send the terminal a control code.
+void append_pretty(Buffer& out, const mapper::Record& record, bool colour);
+
+}  // namespace binwake::sink

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string_view>
+
+#include "base/buffer.h"
+#include "mapper/record.h"
+
+namespace binwake::sink {
+
+constexpr int kDeadLetterFormat = 1;
+
+// {"topic":…,"key":…,"headers":{…},"value":…} on one line.
+void append_record(Buffer& out, const mapper::Record& record);
+
+// Without content, it holds only the event's id and position.
+void append_dead_letter(Buffer& out, const mapper::Record& record, std::string_view kind, std::string_view reason,
+                        bool with_content);
+
+}  // namespace binwake::sink

@@ -1,0 +1,65 @@
+#include "sink/sink.h"
+
+#include "base/errors.h"
+#include "base/log.h"
+#include "sink/record_json.h"
+
+namespace binwake::sink {
+
+using mapper::Record;
+
+void Sink::add(const Record& record) {
+  const Refusal refusal = write(record);
+  if (refusal.kind == Refusal::Kind::none) {
+    ++records_written_;
+  } else if (refusal.kind == Refusal::Kind::no_topic && record.kind == Record::Kind::outbox) {
+    add_unroutable(record, refusal.reason);
+  } else if (refusal.kind == Refusal::Kind::no_topic) {
+    throw Failure("{}. Create it, or remove that setting", refusal.reason);
+  } else if (dead_letters_.oversized) {
+    set_aside(record, "oversized", refusal.reason, false);
+  } else {
+    throw Failure(
+        "event {} of table {} is too large: {}. Raise the topic's max.message.bytes, drop the large column, or set "
+        "errors.oversized = \"dead-letter\" to go on without it",
+        record.id, record.origin.table->dotted(), refusal.reason);
+  }
+}
+
+void Sink::add_unroutable(const Record& record, std::string_view reason) {
+  if (!dead_letters_.unroutable) {
+    throw Failure(
+        "outbox row \"{}\" of table {} cannot be routed: {}. Change the [[outbox]] block to fit it, or set "
+        "errors.unroutable = \"dead-letter\" to set such rows aside",
+        record.id, record.origin.table->dotted(), reason);
+  }
+  set_aside(record, "unroutable", reason, true);
+}
+
+void Sink::warn(std::string_view message) {
+  log::write(log::Level::warning, message);
+}
+
+void Sink::set_aside(const Record& record, std::string_view kind, std::string_view reason, bool with_content) {
+  Refusal refusal = write_letter(record, kind, reason, with_content);
+  if (with_content && refusal.kind == Refusal::Kind::oversized) refusal = write_letter(record, kind, reason, false);
+  if (refusal.kind != Refusal::Kind::none) {
+    throw Failure("cannot write a dead letter: {}. Check errors.dead_letter_topic", refusal.reason);
+  }
+  ++records_written_;
+  log::warning("{}:{}: event {} of table {} goes to {}: {}", record.origin.file, record.origin.offset, record.id,
+               record.origin.table->dotted(), dead_letters_.topic, reason);
+}
+
+Sink::Refusal Sink::write_letter(const Record& record, std::string_view kind, std::string_view reason,
+                                 bool with_content) {
+  letter_.clear();
+  append_dead_letter(letter_, record, kind, reason, with_content);
+  return write({.topic = dead_letters_.topic,
+                .key = {mapper::Encoding::text, record.id},
+                .value = {mapper::Encoding::json, letter_.view()},
+                .id = record.id,
+                .origin = record.origin});
+}
+
+}  // namespace binwake::sink

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/buffer.h"
+#include "mapper/record.h"
+
+namespace binwake::sink {
+
+struct DeadLetterOptions {
+  std::string topic;
+  bool oversized = false;  // set these aside, rather than stop
+  bool unroutable = false;
+};
+
+// Where records go. What it cannot take stops the pipeline, or becomes a dead letter if the operator chose so.
+class Sink : public mapper::RecordSink {
+ public:
+  explicit Sink(DeadLetterOptions dead_letters) : dead_letters_(std::move(dead_letters)) {}
+
+  void add(const mapper::Record& record) final;
+  void add_unroutable(const mapper::Record& record, std::string_view reason) final;
+  void warn(std::string_view message) final;
+
+  // Marks the end of a source transaction's records.
+  virtual void end_transaction() = 0;
+  // Takes back the records since then. False if it is too late for that.
+  virtual bool drop_unfinished() = 0;
+
+  uint64_t records_written() const { return records_written_; }
+
+ protected:
+  struct Refusal {
+    enum class Kind : uint8_t { none, oversized, no_topic };
+
+    Kind kind = Kind::none;
+    std::string reason;
+  };
+
+  virtual Refusal write(const mapper::Record& record) = 0;
+
+ private:
+  Refusal write_letter(const mapper::Record& record, std::string_view kind, std::string_view reason, bool with_content);
+  void set_aside(const mapper::Record& record, std::string_view kind, std::string_view reason, bool with_content);
+
+  DeadLetterOptions dead_letters_;
+  Buffer letter_;
+  uint64_t records_written_ = 0;
+};
+
+}  // namespace binwake::sink

@@ -1,0 +1,115 @@
+#include "snapshot/catalog.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+#include "binlog/sql_tokens.h"
+
+namespace binwake::snapshot {
+namespace {
+
+using clients::MysqlConnection;
+using values::Kind;
+
+// The primary key, or else the first unique key of whole NOT NULL columns, which the server uses in its place.
+void find_key(MysqlConnection& connection, TableInfo& table) {
+  enum Field : uint8_t { kNotUnique = 1, kIndex = 2, kColumn = 4, kPrefix = 7, kNullable = 9, kMethod = 10 };
+  const MysqlConnection::Rows parts = connection.query("SHOW INDEX FROM " + quote_table(table.name));
+  // The server lists its choice first.
+  for (const auto& part : parts) {
+    if (part.at(kIndex) != parts.front().at(kIndex)) break;
+    const auto column = std::find_if(table.columns.begin(), table.columns.end(),
+                                     [&](const ColumnInfo& it) { return it.name == part.at(kColumn); });
+    const bool prefix = !part.at(kPrefix).empty();
+    const bool stands_in =
+        part.at(kNotUnique) == "0" && part.at(kNullable).empty() && !prefix && part.at(kMethod) != "HASH";
+    if (column == table.columns.end() || (part.at(kIndex) != "PRIMARY" && !stands_in)) return table.key.clear();
+    table.key.push_back(static_cast<uint32_t>(column - table.columns.begin()));
+    table.key_has_prefix = table.key_has_prefix || prefix;
+  }
+}
+
+std::vector<std::string> labels_of(const ColumnInfo& column) {
+  std::vector<std::string> labels;
+  binlog::SqlTokens tokens(column.full_type, 0);
+  for (tokens.advance(); tokens.accept("(") || tokens.accept(",");) labels.push_back(tokens.name());
+  return labels;
+}
+
+}  // namespace
+
+std::vector<binlog::TableName> list_tables(MysqlConnection& connection) {
+  std::vector<binlog::TableName> tables;
+  for (const auto& row : connection.query("SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.TABLES "
+                                          "WHERE TABLE_TYPE IN ('BASE TABLE', 'SYSTEM VERSIONED') ORDER BY 1, 2")) {
+    tables.push_back({row.at(0), row.at(1)});
+  }
+  return tables;
+}
+
+TableInfo describe_table(MysqlConnection& connection, const binlog::TableName& name) {
+  constexpr unsigned kNoSuchDatabase = 1049;
+  constexpr unsigned kNoSuchTable = 1146;
+  TableInfo table{name};
+  try {
+    for (const auto& row : connection.query("SHOW FULL COLUMNS FROM " + quote_table(name))) {
+      const std::string& full_type = row.at(1);
+      const std::string& collation = row.at(2);
+      table.columns.push_back({row.at(0), to_lower(full_type.substr(0, full_type.find_first_of("( "))), full_type,
+                               collation.substr(0, collation.find('_')), collation});
+    }
+    find_key(connection, table);
+  } catch (const clients::MysqlRefusal& refusal) {
+    if (refusal.code() != kNoSuchTable && refusal.code() != kNoSuchDatabase) throw;
+    return {name};
+  }
+  return table;
+}
+
+// MariaDB's information_schema hides foreign keys from an account that may only read.
+bool has_cascading_key(MysqlConnection& connection, const binlog::TableName& name) {
+  const std::string definition = connection.query("SHOW CREATE TABLE " + quote_table(name)).at(0).at(1);
+  for (binlog::SqlTokens tokens(definition, 0); !tokens.done();) {
+    if (!tokens.accept("ON")) {
+      tokens.advance();
+    } else if ((tokens.accept("DELETE") || tokens.accept("UPDATE")) && (tokens.at("CASCADE") || tokens.at("SET"))) {
+      return true;
+    }
+  }
+  return false;
+}
+
+std::string quote_table(const binlog::TableName& name) {
+  return clients::quote_identifier(name.db) + "." + clients::quote_identifier(name.table);
+}
+
+Kind kind_of(const ColumnInfo& column) {
+  static const std::map<std::string_view, Kind> kKinds = {
+      {"year", Kind::year},        {"bit", Kind::bit},           {"decimal", Kind::decimal},
+      {"float", Kind::float32},    {"double", Kind::float64},    {"date", Kind::date},
+      {"time", Kind::time},        {"datetime", Kind::datetime}, {"timestamp", Kind::timestamp},
+      {"enum", Kind::enumeration}, {"set", Kind::set},           {"json", Kind::json},
+      {"vector", Kind::vector}};
+  const std::string& type = column.type;
+  if (const auto found = kKinds.find(type); found != kKinds.end()) return found->second;
+  if (type.starts_with("geom") || type.ends_with("point") || type.ends_with("linestring") ||
+      type.ends_with("polygon")) {
+    return Kind::geometry;
+  }
+  if (type.ends_with("int")) {
+    return column.full_type.find("unsigned") != std::string::npos ? Kind::unsigned_integer : Kind::signed_integer;
+  }
+  return column.charset.empty() ? Kind::binary : Kind::text;
+}
+
+binlog::TableMap outline_of(const TableInfo& table) {
+  binlog::TableMap map{table.name, {}, table.key};
+  for (const ColumnInfo& column : table.columns) {
+    values::Column& outline = map.columns.emplace_back(values::Column{column.name, kind_of(column)});
+    if (outline.kind == Kind::enumeration) outline.labels = labels_of(column);
+  }
+  return map;
+}
+
+}  // namespace binwake::snapshot

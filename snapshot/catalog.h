@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "binlog/table_map.h"
+#include "clients/mysql_connection.h"
+
+namespace binwake::snapshot {
+
+// The server's tables as they are now, as far as the account may see them. Tailing never needs them.
+
+struct ColumnInfo {
+  std::string name;
+  std::string type;       // as in "bigint"
+  std::string full_type;  // as in "bigint unsigned"
+  std::string charset;    // empty unless it holds text
+  std::string collation;
+};
+
+struct TableInfo {
+  binlog::TableName name;
+  std::vector<ColumnInfo> columns;
+  std::vector<uint32_t> key;  // the one that the log reports
+  bool key_has_prefix = false;
+};
+
+std::vector<binlog::TableName> list_tables(clients::MysqlConnection& connection);
+// It has no columns if there is no such table.
+TableInfo describe_table(clients::MysqlConnection& connection, const binlog::TableName& name);
+// Whether a foreign key changes its rows when the parent's change.
+bool has_cascading_key(clients::MysqlConnection& connection, const binlog::TableName& name);
+
+std::string quote_table(const binlog::TableName& name);
+
+values::Kind kind_of(const ColumnInfo& column);
+// Names, kinds, labels and key: enough to try rules on, not to decode rows.
+binlog::TableMap outline_of(const TableInfo& table);
+
+}  // namespace binwake::snapshot
