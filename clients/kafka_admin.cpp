@@ -83,6 +83,13 @@ int create_topic(const KafkaClient& client, const std::string& topic, const Topi
     return found == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART ? RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE : found;
   });
   if (code != RD_KAFKA_RESP_ERR_NO_ERROR) client.fail(action, code);
+  // And each partition's leader later still. A record that came too early would cost its whole transaction.
+  for (int partition = 0; partition < partitions; ++partition) {
+    client.ask(action, [&](int timeout_ms) {
+      int64_t offset = 0;
+      return rd_kafka_query_watermark_offsets(client.handle(), topic.c_str(), partition, &offset, &offset, timeout_ms);
+    });
+  }
   return partitions;
 }
 

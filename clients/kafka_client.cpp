@@ -8,6 +8,7 @@
 
 #include "base/backoff.h"
 #include "base/errors.h"
+#include "base/log.h"
 
 namespace binwake::clients {
 namespace {
@@ -65,8 +66,10 @@ struct KafkaClient::Reports {
   static Reports& of(const rd_kafka_t* handle) { return *static_cast<Reports*>(rd_kafka_opaque(handle)); }
 
   // The library logs every failed reconnection. The latest goes into our own error instead.
-  static void on_log(const rd_kafka_t* handle, int /*level*/, const char* facility, const char* text) {
+  static void on_log(const rd_kafka_t* handle, int level, const char* facility, const char* text) {
     const std::string_view line = text;
+    constexpr int kDebugLevel = 7;  // only with the property `debug`
+    if (level == kDebugLevel) log::info("librdkafka {}: {}", facility, line);
     if (std::string_view(facility) != "FAIL") return;
     Reports& reports = of(handle);
     const std::lock_guard lock(reports.mutex);
@@ -75,13 +78,20 @@ struct KafkaClient::Reports {
     reports.login_refused = line.find("SASL authentication error") != std::string_view::npos;
   }
 
-  static void on_failed_delivery(rd_kafka_t* handle, const rd_kafka_message_t* message, void* /*opaque*/) {
-    Reports& reports = of(handle);
+  // When a batch is refused and the next is taken, the library counts both as delivered. But a broker that has nothing
+  // from this producer on the partition takes any batch as the first, and then the refused one is lost. So only a
+  // record with an offset of its own counts.
+  static void on_delivery(rd_kafka_t* /*handle*/, const rd_kafka_message_t* message, void* opaque) {
+    rd_kafka_resp_err_t code = message->err;
+    if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
+      if (message->offset >= 0 && rd_kafka_message_status(message) == RD_KAFKA_MSG_STATUS_PERSISTED) return;
+      code = RD_KAFKA_RESP_ERR_OUT_OF_ORDER_SEQUENCE_NUMBER;
+    }
+    Reports& reports = *static_cast<Reports*>(opaque);
     const std::lock_guard lock(reports.mutex);
-    const bool only_a_consequence =
-        message->err == RD_KAFKA_RESP_ERR__PURGE_QUEUE || message->err == RD_KAFKA_RESP_ERR__PURGE_INFLIGHT;
-    if (message->err != RD_KAFKA_RESP_ERR_NO_ERROR && !only_a_consequence && !reports.first_rejection) {
-      reports.first_rejection.emplace(message->err, rd_kafka_topic_name(message->rkt));
+    const bool only_a_consequence = code == RD_KAFKA_RESP_ERR__PURGE_QUEUE || code == RD_KAFKA_RESP_ERR__PURGE_INFLIGHT;
+    if (!reports.first_rejection && !only_a_consequence) {
+      reports.first_rejection.emplace(code, rd_kafka_topic_name(message->rkt));
     }
   }
 
@@ -116,7 +126,7 @@ KafkaClient::KafkaClient(Role role, const KafkaProperties& properties, std::stop
   rd_kafka_conf_set_opaque(conf.get(), reports_.get());
   rd_kafka_conf_set_log_cb(conf.get(), &Reports::on_log);
   if (role == Role::producer) {
-    rd_kafka_conf_set_dr_msg_cb(conf.get(), &Reports::on_failed_delivery);
+    rd_kafka_conf_set_dr_msg_cb(conf.get(), &Reports::on_delivery);
     rd_kafka_conf_interceptor_add_on_new(conf.get(), "binwake", &Reports::on_new, nullptr);
   }
   std::array<char, 512> problem{};

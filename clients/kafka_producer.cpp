@@ -15,13 +15,12 @@ using KafkaError = Owned<rd_kafka_error_t, rd_kafka_error_destroy>;
 constexpr std::chrono::seconds kStopGrace{5};
 constexpr int kSliceMs = 250;
 constexpr int kAbortMs = 1000;
-constexpr int64_t kRecordsPerProgressCheck = 4096;
+constexpr int64_t kRecordsPerProgressCheck = 256;
 
 KafkaProperties for_transactions(KafkaProperties properties, const std::string& id, std::chrono::milliseconds timeout) {
   properties["transactional.id"] = id;
   properties["transaction.timeout.ms"] = std::to_string(timeout.count());
   properties["partitioner"] = "murmur2_random";
-  properties["delivery.report.only.error"] = "true";
   return properties;
 }
 
@@ -114,6 +113,7 @@ void KafkaProducer::commit() {
 }
 
 void KafkaProducer::watch_progress() {
+  rd_kafka_poll(client_.handle(), 0);
   const Clock::time_point now = Clock::now();
   const int64_t acknowledged = sent_ - rd_kafka_outq_len(client_.handle());
   if (client_.first_rejection()) fail("send", RD_KAFKA_RESP_ERR__STATE);
