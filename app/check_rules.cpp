@@ -11,6 +11,22 @@ namespace {
 
 using binlog::TableName;
 
+template <typename Rule>
+void add_each_alone(std::vector<mapper::Rules>& alone, const mapper::Rules& rules,
+                    std::vector<Rule> mapper::Rules::*kind) {
+  for (const Rule& rule : rules.*kind) (alone.emplace_back(mapper::Rules{rules.pipeline}).*kind).push_back(rule);
+}
+
+// Planning stops at the first rule that does not fit, and a report names them all.
+std::vector<mapper::Rules> each_rule_alone(const mapper::Rules& rules) {
+  std::vector<mapper::Rules> alone;
+  add_each_alone(alone, rules, &mapper::Rules::rows);
+  add_each_alone(alone, rules, &mapper::Rules::outboxes);
+  add_each_alone(alone, rules, &mapper::Rules::events);
+  add_each_alone(alone, rules, &mapper::Rules::contexts);
+  return alone;
+}
+
 class RuleCheck {
  public:
   RuleCheck(const mapper::Rules& rules, binlog::Server& server, Report& report)
@@ -70,11 +86,7 @@ class RuleCheck {
       check_shards(rule, include);
       if (!mapper::matches_within_shard(rule, parent, include)) continue;
       if (shards_of(parent.tables) == shards_of(include.tables)) continue;
-      report_.fail(
-          fmt::format("{}: the tables of include \"{}\" are not sharded like their parent's, so rows would go "
-                      "unmatched. Write both "
-                      "patterns alike, or set unique_keys = true if no two shards share a key",
-                      rule.label, include.as));
+      report_.fail(fmt::format("{}: {}", rule.label, mapper::unpaired_shards_problem(include)));
     }
   }
 
@@ -88,7 +100,14 @@ class RuleCheck {
           "those rows in the application, or use MySQL 9.6 or newer",
           name.dotted()));
     }
-    const mapper::TablePlan plan(rules_, std::make_shared<binlog::TableMap>(snapshot::outline_of(table)));
+    const auto map = std::make_shared<const binlog::TableMap>(snapshot::outline_of(table));
+    if (report_.attempt([&] { check_plan(table, mapper::TablePlan(rules_, map)); })) return;
+    for (const mapper::Rules& rule : each_rule_alone(rules_)) {
+      report_.attempt([&] { check_plan(table, mapper::TablePlan(rule, map)); });
+    }
+  }
+
+  void check_plan(const snapshot::TableInfo& table, const mapper::TablePlan& plan) {
     for (const std::string& doubt : plan.doubts()) report_.fail(doubt);
     for (const mapper::RowPlan& rows : plan.rows) {
       topics_.insert(rows.topic);

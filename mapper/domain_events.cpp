@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "mapper/cloud_event.h"
 #include "values/json_text.h"
 
@@ -58,11 +60,17 @@ void DomainEvents::finish(RecordSink& sink) {
     const Row before = unpack(entry.before, scratch_.before);
     const Row after = unpack(entry.after, scratch_.after);
     if (!has_effect(*plan.table, before, after)) continue;
+    fired_.clear();
     for (RootPlan& root : plan.roots) {
+      const auto has_same_id_and_topic = [&](const RootPlan* other) {
+        return other->rule->type == root.rule->type && other->topic == root.topic;
+      };
       if (root.rule->each_change != entry.is_step || !listens_to(*root.rule, before, after) ||
+          std::any_of(fired_.begin(), fired_.end(), has_same_id_and_topic) ||
           !root.conditions.hold(before, after, text_)) {
         continue;
       }
+      fired_.push_back(&root);
       if (!root.part.includes.empty() && !std::exchange(indexed, true)) index_related(gathered);
       emit(gathered, plan, root, entry.ordinal, before, after, sink);
     }

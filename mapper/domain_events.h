@@ -57,6 +57,7 @@ class DomainEvents {
   NetEffect::Scratch scratch_;
   std::optional<Gathered> gathered_;  // lives in memory_
   std::deque<std::vector<binlog::Cell>> cells_by_depth_;
+  std::vector<const RootPlan*> fired_;  // for the row in hand
   Buffer text_;
   Buffer key_;
   Buffer value_;

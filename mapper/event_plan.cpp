@@ -10,7 +10,12 @@ namespace binwake::mapper {
 namespace {
 
 bool keys_may_collide(const EventRule& rule, const TableSet& tables) {
-  return !rule.unique_keys && tables.spans_tables() && !tables.patterns.front().unique_keys;
+  // A group vouches only for its own tables.
+  const auto vouched_for = [&](const TablePattern& it) {
+    return it.unique_keys && it.group == tables.patterns.front().group;
+  };
+  return !rule.unique_keys && tables.spans_tables() &&
+         !std::all_of(tables.patterns.begin(), tables.patterns.end(), vouched_for);
 }
 
 void refuse_taken_names(const Projection& projection, const EventPart& part, bool is_root) {
@@ -30,7 +35,9 @@ PartPlan plan_part(const EventRule& rule, const EventPart& part, const RuleColum
   for (const EventPart& include : part.includes) {
     MatchSide& side = plan.includes.emplace_back(MatchSide{&include});
     for (const auto& [own, parents] : include.match) side.columns.push_back(columns.index_of(parents));
-    if (matches_within_shard(rule, part, include)) side.shard = part.tables.shard_of(columns.table().name);
+    if (!matches_within_shard(rule, part, include)) continue;
+    if (!part.tables.is_laid_out_like(include.tables)) columns.refuse(unpaired_shards_problem(include));
+    side.shard = part.tables.shard_of(columns.table().name);
   }
   return plan;
 }
@@ -60,11 +67,24 @@ bool matches_within_shard(const EventRule& rule, const EventPart& parent, const 
   return keys_may_collide(rule, parent.tables) && include.tables.spans_tables();
 }
 
+std::string unpaired_shards_problem(const EventPart& include) {
+  return fmt::format(
+      "the tables of include \"{}\" are not sharded like their parent's, so rows would go unmatched. Write both "
+      "patterns alike, or set unique_keys = true if no two shards share a key",
+      include.as);
+}
+
 EventPlan::EventPlan(const Rules& rules, const binlog::TableMap& map) : table(&map), table_name(map.name.dotted()) {
   for (const EventRule& rule : rules.events) {
     const RuleColumns columns(rule.label, map);
     plan_includes(includes, rule, rule.root, columns);
     if (!rule.root.tables.contains(map.name)) continue;
+    for (const RootPlan& other : roots) {
+      if (other.rule->type != rule.type || other.rule->each_change == rule.each_change) continue;
+      columns.refuse(fmt::format(
+          "{} has the same type and differs in each_change, so different events would share an id. Rename one type",
+          other.rule->label));
+    }
     PartPlan part = plan_part(rule, rule.root, columns);
     Projection::Field key = part.projection.key_field(key_column(rule, columns));
     roots.push_back({&rule, std::move(part), Conditions(columns, rule.when), std::move(key),

@@ -54,5 +54,6 @@ struct EventPlan {
 
 // Whether the include's rows belong only to parents on the same shard.
 bool matches_within_shard(const EventRule& rule, const EventPart& parent, const EventPart& include);
+std::string unpaired_shards_problem(const EventPart& include);
 
 }  // namespace binwake::mapper

@@ -21,6 +21,7 @@ Part text_of(Buffer& out, const RuleColumns& columns, binlog::Row row, uint32_t 
 // A placeholder names a column by its own name or by the part that it plays.
 std::string_view column_named(const OutboxRule::Columns& columns, std::string_view placeholder) {
   if (equal_ignoring_case(placeholder, "aggregatetype")) return columns.aggregatetype;
+  if (equal_ignoring_case(placeholder, "aggregateid")) return columns.aggregateid;
   if (equal_ignoring_case(placeholder, "type")) return columns.type;
   return placeholder;
 }

@@ -83,4 +83,12 @@ std::string TableSet::shard_of(const binlog::TableName& name) const {
                      varying_part(pattern->table, name.table));
 }
 
+bool TableSet::is_laid_out_like(const TableSet& other) const {
+  return std::equal(patterns.begin(), patterns.end(), other.patterns.begin(), other.patterns.end(),
+                    [](const TablePattern& ours, const TablePattern& theirs) {
+                      return has_wildcard(ours.db) == has_wildcard(theirs.db) &&
+                             has_wildcard(ours.table) == has_wildcard(theirs.table);
+                    });
+}
+
 }  // namespace binwake::mapper

@@ -38,6 +38,8 @@ struct TableSet {
   // What tells a table from the set's others: the parts of its name that wildcards match, or its pattern's place in
   // the list. Tables of two sets that are laid out alike are on the same shard if this is equal.
   std::string shard_of(const binlog::TableName& name) const;
+  // Whether both have as many patterns, with wildcards in the same parts.
+  bool is_laid_out_like(const TableSet& other) const;
 };
 
 }  // namespace binwake::mapper
