@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <string>
 
 #include "base/json.h"
@@ -13,102 +14,152 @@ namespace binwake::sink {
 namespace {
 
 constexpr size_t kLineWidth = 100;
+constexpr std::string_view kRed = "1;31";
+constexpr std::string_view kGreen = "1;32";
+constexpr std::string_view kYellow = "1;33";
+constexpr std::string_view kCyan = "1;36";
+constexpr std::string_view kDim = "2";
+
+struct Verb {
+  std::string_view word;
+  std::string_view colour;
+};
+
+Verb verb_of(std::string_view op) {
+  if (op == "c") return {"insert", kGreen};
+  if (op == "u") return {"update", kYellow};
+  if (op == "d") return {"delete", kRed};
+  if (op == "r") return {"snapshot", kGreen};
+  return {"truncate", kRed};
+}
+
+// As {id: 7, tags: ["a", "b"]}.
+std::string on_one_line(const Json& value) {
+  if (!value.is_object() && !value.is_array()) return printable(value.text());
+  std::string inside;
+  const auto add = [&](const std::string& part) { inside += (inside.empty() ? "" : ", ") + part; };
+  for (const auto& [name, member] : value.members()) add(printable(name) + ": " + on_one_line(member));
+  for (const Json& item : value.items()) add(on_one_line(item));
+  return value.is_object() ? "{" + inside + "}" : "[" + inside + "]";
+}
+
+bool is_list_of_objects(const Json& value) {
+  const std::vector<Json> items = value.items();
+  return !items.empty() && std::all_of(items.begin(), items.end(), [](const Json& it) { return it.is_object(); });
+}
 
 class Printer {
  public:
-  Printer(Buffer& out, bool colour) : out_(out), colour_(colour) {}
+  Printer(Buffer& out, const mapper::Record& record, bool colour) : out_(out), record_(record), colour_(colour) {}
 
-  void print(const mapper::Record& record) {
+  void print() {
     Buffer line;
-    append_record(line, record);
+    append_record(line, record_);
     const Json whole(line.view());
+    const Json key = whole["key"];
     const Json value = whole["value"];
-    if (record.kind == mapper::Record::Kind::row && value.is_null()) return;  // the delete has said it
-
-    if (record.kind == mapper::Record::Kind::domain) {
-      headline(record, kCyan, record.type, whole["key"], value["time"].string());
-      members(value["data"], 1);
-    } else if (record.kind == mapper::Record::Kind::outbox) {
-      headline(record, kCyan, record.type, whole["key"], "");
-      member("headers", whole["headers"], 1);
-      member("payload", value, 1);
+    if (record_.kind == mapper::Record::Kind::domain) {
+      domain_event(key, value);
+    } else if (record_.kind == mapper::Record::Kind::outbox) {
+      outbox_event(key, value);
+    } else if (value.is_null()) {
+      return;  // a tombstone: the delete has said it
     } else if (value["op"].exists()) {
-      row(record, whole["key"], value);
+      row_event(key, value);
     } else {
-      headline(record, kRed, "dead letter", whole["key"], "");
+      headline({"dead letter", kRed}, key, "");
       members(value, 1);
     }
     out_.append('\n');
   }
 
  private:
-  static constexpr std::string_view kRed = "1;31";
-  static constexpr std::string_view kGreen = "1;32";
-  static constexpr std::string_view kYellow = "1;33";
-  static constexpr std::string_view kCyan = "1;36";
-  static constexpr std::string_view kDim = "2";
-
-  std::string paint(std::string_view code, std::string_view text) const {
-    return colour_ ? fmt::format("\x1b[{}m{}\x1b[0m", code, printable(text)) : printable(text);
+  void domain_event(const Json& key, const Json& value) {
+    headline({record_.type, kCyan}, key, value["time"].string());
+    const Json data = value["data"];
+    const Json previous = data["_previous"];
+    for (const auto& [name, now] : data.members()) {
+      if (const Json was = previous[name]; was.exists()) {
+        change(name, was, now);
+      } else if (name != "_previous") {
+        member(name, now, 1);
+      }
+    }
+    if (const Json xid = value["xid"]; xid.exists()) member("xid", xid, 1);
   }
 
-  void headline(const mapper::Record& record, std::string_view code, std::string_view what, const Json& key,
-                const std::string& time) {
-    const mapper::Origin& origin = record.origin;
-    out_.append(fmt::format("{} {} {} → {}\n", paint(code, what), printable(origin.table->dotted()),
-                            printable(key.text()), record.topic));
-    out_.append(paint(kDim, fmt::format("  {}{}{}:{}", time, time.empty() ? "" : "  ", origin.file, origin.offset)));
-    out_.append('\n');
+  void outbox_event(const Json& key, const Json& payload) {
+    headline({record_.type.empty() ? "outbox" : record_.type, kCyan}, key, "");
+    for (const auto& [name, text] : record_.headers) {
+      if (name != "type" && name != "source") line(1, fmt::format("{}:", name), printable(text));
+    }
+    member("payload", payload, 1);
   }
 
-  void row(const mapper::Record& record, const Json& key, const Json& value) {
+  void row_event(const Json& key, const Json& value) {
     const std::string op = value["op"].string();
-    const std::string_view verb = op == "c"   ? "insert"
-                                  : op == "u" ? "update"
-                                  : op == "d" ? "delete"
-                                  : op == "r" ? "snapshot"
-                                              : "truncate";
-    headline(record,
-             op == "u"                  ? kYellow
-             : value["after"].is_null() ? kRed
-                                        : kGreen,
-             verb, key, format_time(parse_integer<int64_t>(value["ts_ms"].text()).value_or(0)));
-    if (op != "u") members(value[op == "d" ? "before" : "after"], 1);
+    headline(verb_of(op), key, format_time(parse_integer<int64_t>(value["ts_ms"].text()).value_or(0)));
     const Json before = value["before"];
-    for (const auto& [name, now] : op == "u" ? value["after"].members() : Json::Members()) {
-      const std::string_view was = before[name].text();
-      if (was == now.text()) continue;
-      out_.append(fmt::format("  {} {} → {}\n", paint(kDim, name + ":"), printable(was.empty() ? "?" : was),
-                              printable(now.text())));
+    if (op == "u") {
+      for (const auto& [name, now] : value["after"].members()) {
+        if (const Json was = before[name]; was.text() != now.text()) change(name, was, now);
+      }
+    } else {
+      members(op == "d" ? before : value["after"], 1);
     }
     for (const char* extra : {"xid", "context"}) {
       if (const Json part = value["transaction"][extra]; part.exists()) member(extra, part, 1);
     }
   }
 
+  void headline(Verb verb, const Json& key, const std::string& time) {
+    const mapper::Origin& origin = record_.origin;
+    const std::string shown_key = key.is_null()     ? ""
+                                  : key.is_string() ? " " + printable(key.string())
+                                                    : " " + on_one_line(key);
+    out_.append(fmt::format("{}{}  {} → {}\n", paint(verb.colour, verb.word), shown_key,
+                            printable(origin.table->dotted()), record_.topic));
+    line(1, fmt::format("{}{}{}:{}", time, time.empty() ? "" : "  ", origin.file, origin.offset), "");
+  }
+
   void members(const Json& object, size_t depth) {
     for (const auto& [name, value] : object.members()) member(name, value, depth);
   }
 
-  void member(const std::string& name, const Json& value, size_t depth) {
-    out_.append(std::string(2 * depth, ' '));
-    out_.append(paint(kDim, name == "-" ? name : name + ":"));
-    const bool opens =
-        (value.is_object() || value.is_array()) && value.text().size() + 2 * depth + name.size() > kLineWidth;
-    out_.append(opens ? "\n" : " " + printable(value.text()) + "\n");
+  void member(const std::string& name, const Json& value, size_t depth) { labelled(name + ":", value, depth); }
+
+  void labelled(const std::string& label, const Json& value, size_t depth) {
+    const std::string text = on_one_line(value);
+    const bool too_long = 2 * depth + label.size() + text.size() >= kLineWidth;
+    const bool opens = is_list_of_objects(value) || (too_long && (value.is_object() || value.is_array()));
+    line(depth, label, opens ? "" : text);
     if (!opens) return;
     members(value, depth + 1);
-    for (const Json& item : value.items()) member("-", item, depth + 1);
+    for (const Json& item : value.items()) labelled("-", item, depth + 1);
+  }
+
+  // A partial image may not have the old value.
+  void change(const std::string& name, const Json& was, const Json& now) {
+    line(1, name + ":", (was.exists() ? on_one_line(was) : "?") + " → " + paint(kYellow, on_one_line(now)));
+  }
+
+  void line(size_t depth, std::string_view label, std::string_view text) {
+    out_.append(fmt::format("{:{}}{}{}{}\n", "", 2 * depth, paint(kDim, label), text.empty() ? "" : " ", text));
+  }
+
+  std::string paint(std::string_view code, std::string_view text) const {
+    return colour_ ? fmt::format("\x1b[{}m{}\x1b[0m", code, printable(text)) : printable(text);
   }
 
   Buffer& out_;
+  const mapper::Record& record_;
   bool colour_;
 };
 
 }  // namespace
 
 void append_pretty(Buffer& out, const mapper::Record& record, bool colour) {
-  Printer(out, colour).print(record);
+  Printer(out, record, colour).print();
 }
 
 }  // namespace binwake::sink
