@@ -13,6 +13,7 @@ from harness import ROOT, default_kind
 
 from .big_transaction import big_transaction
 from .drain import drain
+from .events import events
 from .rig import Figures, Rig
 from .tail import tail
 
@@ -21,6 +22,7 @@ BENCHMARKS: dict[str, Callable[[Rig], Iterator[Figures]]] = {
     "drain": drain,
     "tail": tail,
     "big-transaction": big_transaction,
+    "events": events,
 }
 RESULTS = ROOT / "build" / "bench.json"
 
