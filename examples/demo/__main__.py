@@ -14,6 +14,7 @@ from harness import WORKLOADS, Binwake, Database, Kafka, Record, Running
 
 CONFIG = Path(__file__).resolve().with_name("binwake.toml")
 ORDERS, ITEMS, OUTBOX = "demo.shop.orders", "demo.shop.order_items", "outbox.event.order"
+EVENTS = "order-events"
 FIRST_ORDER_UNDER_LOAD = 100
 
 
@@ -34,10 +35,20 @@ def show_row_event(record: Record, *columns: str) -> None:
     say(f"{record.topic:<22}{json.dumps(brief, ensure_ascii=False)}")
 
 
+def show_domain_event(record: Record) -> None:
+    event = record.json
+    items = event["data"].pop("items", [])
+    say(f"{record.topic:<22}{event['type']} {json.dumps(event['data'])}")
+    for number, item in enumerate(items):
+        say(f"{'':<24}{'' if number else 'items:':<7}{json.dumps(item, ensure_ascii=False)}")
+
+
 def change_of(record: Record) -> tuple[str, object]:
     """What an event says happened, and to which row."""
     if record.topic == OUTBOX:
         return "c", (record.headers["id"] or b"").decode()
+    if record.topic == EVENTS:
+        return {"OrderPlaced": "c", "OrderPaid": "u"}[record.json["type"]], record.json["data"]["id"]
     return record.json["op"], record.key_json["id"]
 
 
@@ -56,6 +67,7 @@ class Demo:
     def show_one_order(self) -> None:
         heading("2. Place an order. One transaction writes the order, three items and an outbox row.")
         self.write("CALL place_orders(1, 1);")
+        show_domain_event(self.kafka.wait_for_records(EVENTS, 1)[0])
         show_row_event(self.kafka.wait_for_records(ORDERS, 1)[0], "order_no", "status", "total")
         for item in sorted(self.kafka.wait_for_records(ITEMS, 3), key=lambda record: int(record.key_json["id"])):
             show_row_event(item, "title", "quantity", "price")
@@ -64,6 +76,7 @@ class Demo:
         heading("3. Roll back one change and commit another. Only the committed one leaves.")
         self.write("BEGIN; UPDATE orders SET status = 'CLOSED' WHERE id = 1; ROLLBACK;")
         self.write("UPDATE orders SET status = 'PAID' WHERE id = 1;")
+        show_domain_event(self.kafka.wait_for_records(EVENTS, 2)[1])
         for update in self.kafka.wait_for_records(ORDERS, 2)[1:]:
             show_row_event(update, "status")
 
@@ -112,11 +125,11 @@ class Demo:
         heading("6. Match every committed change with an event, as a read_committed consumer.")
         say(f"{'topic':<22}{'changes':>9}{'events':>9}{'lost':>9}{'repeated':>10}{'phantom':>9}")
         faults = 0
-        for topic, table in ((ORDERS, "orders"), (ITEMS, "order_items"), (OUTBOX, "outbox")):
+        for topic, table in ((EVENTS, "orders"), (ORDERS, "orders"), (ITEMS, "order_items"), (OUTBOX, "outbox")):
             changes: set[tuple[str, object]] = {
                 ("c", row[0]) for row in self.database.query(f"SELECT id FROM shop.{table}")
             }
-            if topic == ORDERS:
+            if table == "orders":
                 changes |= {
                     ("u", row[0]) for row in self.database.query("SELECT id FROM shop.orders WHERE status = 'PAID'")
                 }
