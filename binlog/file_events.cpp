@@ -6,11 +6,14 @@
 #include <cstring>
 
 #include "base/errors.h"
+#include "base/log.h"
 
 namespace binwake::binlog {
 namespace {
 
 constexpr size_t kReadBytes = size_t{256} << 10;
+constexpr std::string_view kMagic = "\376bin";
+constexpr std::string_view kEncryptedMagic = "\375bin";
 constexpr std::string_view kEncrypted = "the log is encrypted; read it through its server with --source";
 
 }  // namespace
@@ -34,14 +37,8 @@ void FileEvents::open_next() {
   consumed_ = 0;
   offset_ = 0;
   const std::string_view magic = peek(kFirstEventOffset);
-  if (magic ==
-      "\xfd"
-      "bin")
-    throw Failure("{}: {}", paths_[opened_ - 1], kEncrypted);
-  if (magic !=
-      "\xfe"
-      "bin")
-    throw DecodeError("this is not a binlog file");
+  if (magic == kEncryptedMagic) throw Failure("{}: {}", paths_[opened_ - 1], kEncrypted);
+  if (magic != kMagic) throw DecodeError("this is not a binlog file");
   consumed_ = offset_ = kFirstEventOffset;
 }
 
@@ -59,6 +56,9 @@ bool FileEvents::read_event(Event& event) {
     const std::string name = path.substr(path.rfind('/') + 1);
     if (log_ && log_number(name) != 0 && log_number(name) <= log_number(log_->name)) {
       throw Failure("{} cannot follow {}. Give each log once, oldest first", path, log_->name);
+    }
+    if (log_ && log_number(log_->name) != 0 && log_number(name) > log_->number + 1) {
+      log::warning("the logs between {} and {} were not given, so their changes are left out", log_->name, name);
     }
     // A renamed copy still needs a number, for its sequence numbers to grow.
     const uint32_t number = std::max(log_number(name), log_ ? log_->number + 1 : 0);

@@ -35,6 +35,12 @@ bool may_be_equal(std::string_view left, std::string_view right) {
 
 }  // namespace
 
+void Savepoints::set(std::string name, uint64_t size) {
+  // A loop may set one name a million times, and only the last can be rolled back to.
+  if (!marks_.empty() && marks_.back().name == name) marks_.pop_back();
+  marks_.push_back({std::move(name), size});
+}
+
 uint64_t Savepoints::roll_back_to(std::string_view name) {
   const auto candidate = [&](const Mark& mark) { return may_be_equal(mark.name, name); };
   const auto found = std::find_if(marks_.rbegin(), marks_.rend(), candidate);

@@ -10,7 +10,7 @@ namespace binwake::binlog {
 // The savepoints of one transaction, each with the size that its changes had then.
 class Savepoints {
  public:
-  void set(std::string name, uint64_t size) { marks_.push_back({std::move(name), size}); }
+  void set(std::string name, uint64_t size);
   // Drops the later savepoints and returns this one's size. Throws Failure if it cannot tell which is meant.
   uint64_t roll_back_to(std::string_view name);
   void clear() { marks_.clear(); }

@@ -26,8 +26,9 @@ std::string_view after(std::string_view text, std::string_view end, size_t from)
 
 }  // namespace
 
-SqlTokens::SqlTokens(std::string_view text, uint64_t sql_mode)
+SqlTokens::SqlTokens(std::string_view text, uint64_t sql_mode, values::Flavor flavor)
     : unread_(text),
+      mariadb_(flavor == values::Flavor::mariadb),
       ansi_quotes_((sql_mode & kAnsiQuotes) != 0),
       backslash_escapes_((sql_mode & kNoBackslashEscapes) == 0) {
   advance();
@@ -37,7 +38,7 @@ void SqlTokens::skip_blanks() {
   while (!unread_.empty()) {
     if (is_blank(unread_.front())) {
       unread_.remove_prefix(1);
-    } else if (unread_.starts_with("/*!") || unread_.starts_with("/*M!")) {
+    } else if (unread_.starts_with("/*!") || (mariadb_ && unread_.starts_with("/*M!"))) {
       // The server ran what is inside: it blanks the mark of a comment that it skipped.
       unread_ = after(unread_, "!", 0);
       unread_.remove_prefix(std::min(unread_.find_first_not_of("0123456789"), unread_.size()));

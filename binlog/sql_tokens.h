@@ -4,12 +4,14 @@
 #include <string>
 #include <string_view>
 
+#include "values/charset.h"
+
 namespace binwake::binlog {
 
 // The words of a logged statement, without its comments. It knows quoting, and no grammar.
 class SqlTokens {
  public:
-  SqlTokens(std::string_view text, uint64_t sql_mode);
+  SqlTokens(std::string_view text, uint64_t sql_mode, values::Flavor flavor = values::Flavor::mariadb);
 
   bool done() const { return kind_ == Kind::end; }
   void advance();
@@ -36,6 +38,7 @@ class SqlTokens {
   std::string_view unread_;
   std::string_view token_;
   Kind kind_ = Kind::end;
+  bool mariadb_;
   bool ansi_quotes_;
   bool backslash_escapes_;
   bool in_executable_comment_ = false;

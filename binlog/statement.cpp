@@ -13,7 +13,8 @@ using Words = std::initializer_list<std::string_view>;
 
 class Classifier {
  public:
-  Classifier(std::string_view text, const Query& query) : tokens_(text, query.sql_mode), db_(query.default_db) {}
+  Classifier(std::string_view text, const Query& query, values::Flavor flavor)
+      : tokens_(text, query.sql_mode, flavor), db_(query.default_db) {}
 
   Statement transaction_control() {
     if (tokens_.accept("BEGIN")) return {Kind::begin};
@@ -115,7 +116,7 @@ class Classifier {
     const TableName created = table();
     for (; !tokens_.done(); tokens_.advance()) {
       // Logged as rows, CREATE TABLE ... SELECT has lost its SELECT, and on MySQL opens the transaction.
-      if (tokens_.at("SELECT")) return {Kind::write, "CREATE TABLE ... SELECT", {created}};
+      if (at_any({"SELECT", "TABLE"})) return {Kind::write, "CREATE TABLE ... SELECT", {created}};
       if (tokens_.accept("START") && tokens_.at("TRANSACTION")) return {Kind::begin};
     }
     return replaces ? Statement{Kind::removal, "CREATE OR REPLACE TABLE", {created}} : Statement{};
@@ -180,16 +181,16 @@ class Classifier {
 Statement classify(const Query& query, values::Flavor flavor) {
   if (query.text == "BEGIN") return {Kind::begin};
   // The server writes these itself, in UTF-8 whatever the client speaks.
-  Statement control = Classifier(query.text, query).transaction_control();
+  Statement control = Classifier(query.text, query, flavor).transaction_control();
   if (control.kind != Kind::other) return control;
 
   const bool ascii = std::none_of(query.text.begin(), query.text.end(), [](char byte) { return (byte & 0x80) != 0; });
   const values::Charset* charset =
       ascii || query.client_collation == 0 ? nullptr : values::charset_of_collation(flavor, query.client_collation);
-  if (charset == nullptr) return Classifier(query.text, query).effect_on_rows();
+  if (charset == nullptr) return Classifier(query.text, query, flavor).effect_on_rows();
   Buffer utf8;
   values::append_utf8(utf8, *charset, query.text);
-  return Classifier(utf8.view(), query).effect_on_rows();
+  return Classifier(utf8.view(), query, flavor).effect_on_rows();
 }
 
 }  // namespace binwake::binlog
