@@ -1,7 +1,14 @@
 #include "base/json.h"
 
+// RapidJSON 1.1.0 adds to a null pointer to see whether its empty stack must grow, which Clang's UBSan reports.
+#ifdef __clang__
+#pragma clang attribute push(__attribute__((no_sanitize("pointer-overflow"))), apply_to = function)
+#endif
 #include <rapidjson/memorystream.h>
 #include <rapidjson/reader.h>
+#ifdef __clang__
+#pragma clang attribute pop
+#endif
 
 namespace binwake {
 namespace {
