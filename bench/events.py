@@ -29,9 +29,8 @@ def as_row_events(workload: Workload, orders: int) -> Workload:
 
 
 def tail_order_placed(rig: Rig, database: Database, orders: int) -> Usage:
-    source = {"url": database.url, "start": "earliest"}
-    config = rig.binwake.configure({"name": "bench", "source": source, "event": [ORDER_PLACED]})
-    usage, lines = measure([binary_path(), "tail", "-c", config, "--until-caught-up"])
+    config = rig.binwake.configure({"name": "bench", "event": [ORDER_PLACED]})
+    usage, lines = measure([binary_path(), "tail", "-c", config, "--file", *database.binlog_paths()])
     if lines != orders:
         raise RuntimeError(f"tail printed {lines} events for {orders} orders")
     return usage
@@ -50,7 +49,7 @@ def figures(case: str, orders: int, usage: Usage) -> Figures:
 
 def events(rig: Rig) -> Iterator[Figures]:
     """OrderPlaced: from one large transaction into a pipe, then from the shop into Kafka against its row events."""
-    # A pipe, because Kafka's start-up would hide how the time grows.
+    # From a file into a pipe, because connecting to servers would hide how the time grows.
     for orders in map(rig.scaled, (10_000, 100_000)):
         with loaded_database(replace(shop(orders * 5), call=f"CALL import_orders({orders})")) as database:
             runs = [tail_order_placed(rig, database, orders) for _ in range(rig.runs)]

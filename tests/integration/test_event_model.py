@@ -9,6 +9,7 @@ import random
 from collections import Counter
 from dataclasses import dataclass, field
 from decimal import Decimal
+from typing import Any
 
 import pytest
 
@@ -38,8 +39,8 @@ OPERATIONS = ["insert", "update", "delete"]
 @dataclass
 class Row:
     table: str
-    states: list  # From before the transaction to now. None where the row does not exist.
-    moments: list = field(default_factory=list)  # When each change was made.
+    states: list[Any]  # From before the transaction to now. None where the row does not exist.
+    moments: list[int] = field(default_factory=list)  # When each change was made.
 
     def identity(self, state):
         return [state[column] for column in KEYS[self.table] or state]

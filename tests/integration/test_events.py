@@ -89,7 +89,7 @@ class Page:
 
 @pytest.mark.smoke
 @on_both_flavors
-@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", PAGES, ids=[path.stem for path in PAGES])
 def test_page(path, any_database, binwake, schema):
     page = Page(any_database, binwake, schema)
     steps = re.findall(r"^```(.+?)\n(.*?)^```$", path.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
