@@ -19,6 +19,7 @@ from .database import Database
 from .downloads import KINDS, default_kind, is_available
 from .kafka import Kafka, Record
 from .process import free_port, wait_until
+from .proxy import KafkaProxy, Proxy
 from .sql import Session
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -31,6 +32,8 @@ __all__ = [
     "Binwake",
     "Database",
     "Kafka",
+    "KafkaProxy",
+    "Proxy",
     "Record",
     "Result",
     "Running",

@@ -15,10 +15,11 @@ from pathlib import Path
 from typing import Any
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, NewTopic
+from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic
 
 from .downloads import cached, kafka_jars
 from .process import reserved_port, run_tool, wait_until
+from .proxy import KafkaProxy
 from .server import Server
 
 _REQUEST_TIMEOUT = 60
@@ -29,7 +30,7 @@ _PROPERTIES: Mapping[str, object] = {
     "node.id": 1,
     "controller.listener.names": "CONTROLLER",
     "inter.broker.listener.name": "PLAINTEXT",
-    "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT",
+    "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,PROXIED:PLAINTEXT,CONTROLLER:PLAINTEXT",
     "num.partitions": 3,
     "auto.create.topics.enable": "false",
     "offsets.topic.num.partitions": 1,
@@ -91,6 +92,10 @@ class Kafka(Server):
     def brokers(self) -> str:
         return f"{self.host}:{self.port}"
 
+    def proxy(self) -> KafkaProxy:
+        """A way in for one `with` block at a time. Clients that are given its address use no other."""
+        return KafkaProxy(self._proxied_port, self._proxy_port)
+
     def admin(self) -> Any:
         """A confluent_kafka AdminClient. Hold it until its futures are done."""
         return AdminClient(self._client_properties({}))
@@ -120,6 +125,16 @@ class Kafka(Server):
         request = NewTopic(topic, partitions, 1, config=dict(config or {}))
         admin.create_topics([request], operation_timeout=_REQUEST_TIMEOUT)[topic].result()
         wait_until(lambda: topic in self.topics(), f"topic {topic}")
+
+    def topic_config(self, topic: str) -> dict[str, str]:
+        admin, resource = self.admin(), ConfigResource("topic", topic)
+        return {name: entry.value for name, entry in admin.describe_configs([resource])[resource].result().items()}
+
+    def configure_topic(self, topic: str, config: Mapping[str, str]) -> None:
+        """Replaces all of the topic's own settings."""
+        admin, resource = self.admin(), ConfigResource("topic", topic, set_config=dict(config))
+        admin.alter_configs([resource])[resource].result()
+        wait_until(lambda: config.items() <= self.topic_config(topic).items(), f"the new settings of {topic}")
 
     def delete_topic(self, topic: str) -> None:
         admin = self.admin()
@@ -193,8 +208,10 @@ class Kafka(Server):
 
     def _write_properties(self, data_directory: Path) -> Path:
         controller = f"{self.host}:{self._controller_port}"
+        listeners = f"PLAINTEXT://{self.brokers},CONTROLLER://{controller},PROXIED://{self.host}"
         properties = {
-            "listeners": f"PLAINTEXT://{self.brokers},CONTROLLER://{controller}",
+            "listeners": f"{listeners}:{self._proxied_port}",
+            "advertised.listeners": f"{listeners}:{self._proxy_port}",
             "controller.quorum.voters": f"1@{controller}",
             "log.dirs": data_directory,
             **self.properties,
@@ -205,6 +222,8 @@ class Kafka(Server):
 
     def _prepare(self) -> None:
         self._controller_port = self._cleanup.enter_context(reserved_port())
+        self._proxied_port = self._cleanup.enter_context(reserved_port())
+        self._proxy_port = self._cleanup.enter_context(reserved_port())
 
         def format_storage(template: Path) -> None:
             arguments = ["format", f"--cluster-id={_new_id()}", f"--config={self._write_properties(template)}"]

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 
 import pytest
+from pipeline import Pipeline
 
 from harness import KINDS, Binwake, Database, Kafka, default_kind
 
@@ -81,3 +82,9 @@ def binwake() -> Iterator[Binwake]:
         yield runner
         for process in runner.processes[-3:]:
             print(f"--- {process.stderr_path.name}\n{process.stderr[-4000:]}")
+
+
+@pytest.fixture
+def pipeline(binwake: Binwake, database: Database, kafka: Kafka, schema: str) -> Pipeline:
+    """A configured pipeline from one table on the default database to the shared broker."""
+    return Pipeline(binwake, database, kafka, schema)
