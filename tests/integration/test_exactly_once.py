@@ -1,6 +1,7 @@
 """The moments at which an event could be lost or repeated, each brought about on purpose."""
 
 import signal
+from subprocess import TimeoutExpired
 
 import pytest
 from pipeline import Pipeline, error_of
@@ -29,8 +30,8 @@ def test_a_strangers_open_transaction_does_not_hide_the_checkpoint(pipeline, kaf
 
     pipeline.insert(2)
     successor = binwake.spawn("run", "--until-caught-up")
-    # It cannot know its position yet, and has to say so sooner or later.
-    successor.wait_for_log("trying again")
+    with pytest.raises(TimeoutExpired):  # It cannot know its position yet.
+        successor.process.wait(2)
     assert pipeline.published() == [1]
     stranger.abort_transaction(60)
     successor.wait()

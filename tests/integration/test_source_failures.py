@@ -64,7 +64,7 @@ def test_the_printed_grant_is_all_that_an_account_needs(any_database, kafka, bin
 
 
 @EVERY_TRACKING
-def test_a_lost_position_is_refused_until_the_epoch_is_raised(kind, options, kafka, binwake, schema):
+def test_a_lost_position_is_refused_until_the_epoch_is_raised(kind, options, databases, kafka, binwake, schema):
     def assert_refused(cause, published):
         stored = pipeline.checkpoint()
         assert cause in error_of(pipeline.catch_up(status=1))
@@ -91,16 +91,16 @@ def test_a_lost_position_is_refused_until_the_epoch_is_raised(kind, options, kaf
         pipeline.insert(13)
         assert_refused("purged", list(range(1, 12)))
 
-    with Database(kind, **options, server_id=2) as pipeline.database:
-        pipeline.configure(source={"url": pipeline.database.url})
-        pipeline.create_tables()
-        for number in range(20, 40):
-            pipeline.insert(number)
-        assert_refused("history", list(range(1, 12)))
-        pipeline.configure(source={"epoch": 2})
-        pipeline.catch_up()
-        pipeline.configure(source={"epoch": 1})
-        assert "epoch never goes down" in error_of(pipeline.catch_up(status=2))
+    pipeline.database = stranger = databases.get(kind)
+    pipeline.configure(source={"url": stranger.url, "start": stranger.position()})
+    pipeline.create_tables()
+    for number in range(20, 40):
+        pipeline.insert(number)
+    assert_refused("history", list(range(1, 12)))
+    pipeline.configure(source={"epoch": 2})
+    pipeline.catch_up()
+    pipeline.configure(source={"epoch": 1})
+    assert "epoch never goes down" in error_of(pipeline.catch_up(status=2))
 
     events = sorted((record.json for record in pipeline.records()), key=lambda event: event["transaction"]["seq"])
     assert [event["after"]["id"] for event in events] == [*range(1, 12), *range(20, 40)]
