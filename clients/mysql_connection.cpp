@@ -10,6 +10,12 @@
 #include "base/random.h"
 #include "base/text.h"
 
+#ifdef MARIADB_PACKAGE_VERSION
+// Exported for tracing, from a header that is not installed.
+extern "C" int ma_pvio_register_callback(my_bool add,
+                                         void (*callback)(int mode, MYSQL*, const unsigned char* bytes, size_t size));
+#endif
+
 namespace binwake::clients {
 namespace {
 
@@ -27,8 +33,13 @@ bool is_one_of(unsigned code, const unsigned (&codes)[N]) {
 // Both libraries report a cut TLS connection and a refused certificate under one code.
 bool is_tls_refusal(unsigned code, std::string_view message) {
   constexpr unsigned kTlsError = 2026;
-  constexpr std::array kSigns = {"certificate",  "verif",       "is required", "not support",
-                                 "no such file", "private key", "ssl_ctx"};
+  constexpr std::array kSigns = {"certificate",      "verif",
+                                 "is required",      "not support",
+                                 "no such file",     "private key",
+                                 "ssl_ctx",          "mismatch",
+                                 "no start line",    "pem lib",
+                                 "unknown ca",       "unsupported protocol",
+                                 "protocol version", "handshake failure"};
   const std::string lowered = to_lower(message);
   return code == kTlsError &&
          std::any_of(kSigns.begin(), kSigns.end(), [&](auto sign) { return lowered.find(sign) != std::string::npos; });
@@ -67,6 +78,67 @@ void set_tls_options(MYSQL* handle, const MysqlOptions& options) {
 #endif
 }
 
+int socket_of(MYSQL* handle) {
+#ifdef MARIADB_PACKAGE_VERSION
+  return mysql_get_socket(handle);
+#else
+  return handle->net.fd;
+#endif
+}
+
+// Told to use TLS, MariaDB's library logs in to a server that offers none as if the connection were encrypted, and so
+// may send the password in the clear. While this object lives, it reads the server's greeting ahead of the library,
+// and then either ends the connection or tells the library the truth. Oracle's library needs no such help.
+class GreetingWatch {
+ public:
+  explicit GreetingWatch(TlsMode mode) : mode_(mode) { current = mode == TlsMode::disabled ? nullptr : this; }
+  GreetingWatch(const GreetingWatch&) = delete;
+  GreetingWatch& operator=(const GreetingWatch&) = delete;
+  ~GreetingWatch() { current = nullptr; }
+
+  bool refused() const { return refused_; }
+
+  [[maybe_unused]] static void on_traffic(int mode, MYSQL* handle, const unsigned char* bytes, size_t size) {
+    constexpr int kRead = 0;
+    if (current == nullptr || mode != kRead || static_cast<ssize_t>(size) <= 0) return;
+    current->take(handle, {reinterpret_cast<const char*>(bytes), size});
+  }
+
+ private:
+  void take(MYSQL* handle, std::string_view bytes) {
+    constexpr size_t kHeaderBytes = 4;
+    // After the version's terminator: the connection id, the first of the salt, a filler and the capabilities.
+    constexpr size_t kTlsFlagDistance = 1 + 4 + 8 + 1 + 1;
+    greeting_ += bytes;
+    const size_t version_end = greeting_.find('\0', kHeaderBytes + 1);
+    if (version_end == std::string::npos || version_end + kTlsFlagDistance >= greeting_.size()) return;
+    current = nullptr;
+    const bool is_error = greeting_[kHeaderBytes] == '\xff';
+    if (is_error || (greeting_[version_end + kTlsFlagDistance] & (CLIENT_SSL >> 8)) != 0) return;
+    refused_ = mode_ >= TlsMode::required;
+    if (refused_) {
+      ::shutdown(socket_of(handle), SHUT_RDWR);
+      return;
+    }
+    for (const mysql_option path : {MYSQL_OPT_SSL_CA, MYSQL_OPT_SSL_CERT, MYSQL_OPT_SSL_KEY}) {
+      mysql_options(handle, path, nullptr);
+    }
+    set_tls_options(handle, {.tls = TlsMode::disabled});
+  }
+
+  static inline thread_local GreetingWatch* current = nullptr;
+  TlsMode mode_;
+  std::string greeting_;
+  bool refused_ = false;
+};
+
+void initialise_library() {
+  mysql_library_init(0, nullptr, nullptr);
+#ifdef MARIADB_PACKAGE_VERSION
+  ma_pvio_register_callback(1, &GreetingWatch::on_traffic);
+#endif
+}
+
 // A reader that shared its id with another would evict it.
 uint32_t unused_server_id() {
   return static_cast<uint32_t>(random_between(1U << 30, (1U << 31) - 1));
@@ -90,7 +162,9 @@ struct MysqlConnection::Session {
     const std::string_view reason = mysql_error(handle.get());
     const std::string message = fmt::format("cannot {} {}: {} (error {})", action, address, reason, code);
     if (is_tls_refusal(code, reason)) {
-      throw MysqlRefusal(code, message + ". Check tls, tls_ca and the host name against the server's certificate");
+      throw MysqlRefusal(
+          code,
+          message + ". Check tls, tls_cert and tls_key, and tls_ca and the host name against the server's certificate");
     }
     if (passes_by_itself(code)) throw Transient("{}", message);
     throw MysqlRefusal(code, message + std::string(remedy));
@@ -105,7 +179,7 @@ bool MysqlRefusal::lacks_privilege() const {
 MysqlConnection::MysqlConnection(const MysqlOptions& options, const std::stop_token& stop)
     : session_(std::make_unique<Session>()) {
   static std::once_flag initialised;
-  std::call_once(initialised, [] { mysql_library_init(0, nullptr, nullptr); });
+  std::call_once(initialised, initialise_library);
   session_->address = options.address();
   session_->stop = stop;
   session_->handle.reset(mysql_init(nullptr));
@@ -124,15 +198,17 @@ MysqlConnection::MysqlConnection(const MysqlOptions& options, const std::stop_to
   mysql_options4(handle, MYSQL_OPT_CONNECT_ATTR_ADD, "program_name", "binwake");
   set_tls_options(handle, options);
 
+  const GreetingWatch watch(options.tls);
   if (mysql_real_connect(handle, options.host.c_str(), options.user.c_str(), options.password.c_str(),
                          options.database.empty() ? nullptr : options.database.c_str(), options.port, nullptr,
-                         0) == nullptr) {
+                         0) == nullptr &&
+      !watch.refused()) {
     session_->fail("connect to", ". Check the user, the password, the hosts that the account allows, and tls");
   }
-  if (options.tls >= TlsMode::required && !encrypted()) {
+  if (watch.refused() || (options.tls >= TlsMode::required && !encrypted())) {
     throw Failure("{} does not offer TLS. Give the server a certificate, or lower the tls setting", session_->address);
   }
-  session_->on_stop.emplace(stop, [socket = handle->net.fd] { ::shutdown(socket, SHUT_RDWR); });
+  session_->on_stop.emplace(stop, [socket = socket_of(handle)] { ::shutdown(socket, SHUT_RDWR); });
 }
 
 MysqlConnection::MysqlConnection(MysqlConnection&&) noexcept = default;
