@@ -46,7 +46,7 @@ binwake_library(binlog binwake_values binwake_clients PkgConfig::zstd)
 binwake_library(snapshot binwake_binlog)
 binwake_library(mapper binwake_binlog PkgConfig::xxhash)
 binwake_library(sink binwake_mapper)
-binwake_library(checkpoints binwake_binlog)
+binwake_library(checkpoints binwake_snapshot)
 binwake_library(app binwake_sink binwake_checkpoints binwake_snapshot tomlplusplus::tomlplusplus CLI11::CLI11)
 set_source_files_properties(app/command_line.cpp PROPERTIES COMPILE_DEFINITIONS BINWAKE_VERSION="${PROJECT_VERSION}")
 

@@ -1,5 +1,6 @@
 #include "app/check_rules.h"
 #include "app/commands.h"
+#include "app/snapshot_plan.h"
 #include "app/start.h"
 #include "binlog/history.h"
 #include "binlog/server_settings.h"
@@ -28,7 +29,12 @@ void print_kafka_needs(const Config& config) {
   const std::string_view create = !config.kafka_options || config.kafka_options->create_topics ? ", Create" : "";
 
   fmt::print("Topics (* stands for the rest of a name)\n");
-  fmt::print("  {}  1 partition, cleanup.policy=compact\n", checkpoints::internal_name(config.name(), "checkpoints"));
+  for (const auto& [part, use] : {std::pair{"checkpoints", "cleanup.policy=compact"},
+                                  {"positions", "cleanup.policy=compact; for `checkpoint save` and `reset`"},
+                                  {"replays", "cleanup.policy=compact; for `replay`"},
+                                  {"control", "cleanup.policy=delete; for `snapshot` and `checkpoint reset`"}}) {
+    fmt::print("  {}  1 partition, {}\n", checkpoints::internal_name(config.name(), part), use);
+  }
   for (const std::string& topic : topics) fmt::print("  {}\n", topic);
   fmt::print("ACLs\n");
   fmt::print("  transactional id {}: Write, Describe\n", ours);
@@ -41,7 +47,7 @@ std::optional<checkpoints::Checkpoint> check_kafka(const Config& config, const s
                                                    Report& report, const std::stop_token& stop) {
   const sink::KafkaOptions& kafka = config.kafka();
   const clients::KafkaClient client(clients::KafkaClient::Role::producer, kafka.properties, stop);
-  const checkpoints::KafkaStore store(kafka.properties, config.name(), stop);
+  const checkpoints::KafkaStore store = live_store(config, stop);
   const bool has_topic = store.prepare(client, std::nullopt);
   report.ok(fmt::format("Kafka answers at {}", kafka.properties.at("bootstrap.servers")));
   if (!kafka.create_topics) {
@@ -69,10 +75,14 @@ void check_settings(binlog::Server& server, Report& report) {
 void check_start(const Config& config, binlog::Server& server, const std::optional<checkpoints::Checkpoint>& stored,
                  Report& report, const std::stop_token& stop) {
   try {
-    const checkpoints::Checkpoint start =
+    checkpoints::Checkpoint start =
         starting_point(config, server, stored, [&] { return find_position(config, server, config.start, stop); });
     report.ok(fmt::format("the account may read the binlog, and the pipeline {} at {}", stored ? "goes on" : "starts",
                           start.position.description()));
+    plan_configured_snapshots(config.rules, server, start.position.tracking, !stored, start.snapshots);
+    size_t tables = 0;
+    for (const snapshot::Job& job : start.snapshots.jobs) tables += job.tables.size();
+    if (tables > 0) report.ok(fmt::format("tables that wait for a snapshot: {}", tables));
   } catch (const binlog::PositionLost&) {
     explain_lost_position(config);
   }

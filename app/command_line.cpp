@@ -15,13 +15,16 @@ constexpr const char* kOverview = R"(Examples:
   binwake check -c shop.toml                              test the setup and print the fixes
   binwake run -c shop.toml                                publish to Kafka, exactly once
   binwake checkpoint show -c shop.toml                    see how far it has got
+  binwake replay --from 2026-12-25T09:00:00Z --live       send the events since 09:00 again
+  binwake snapshot shop.orders --wait                     publish a table's rows again
+  binwake trace SO-7                                      what happened to this order?
 
 Exit status: 0 done, 1 failed, 2 wrong usage or configuration.)";
 
 constexpr const char* kPositions = R"(
 
 POS is earliest, now, a file and offset (binlog.000042:1234), a GTID set (those are done),
-or a time with its zone (2026-12-25T09:00:00Z).)";
+a time with its zone (2026-12-25T09:00:00Z), or a name from `checkpoint save`.)";
 
 class Parser {
  public:
@@ -34,7 +37,10 @@ class Parser {
     add_check();
     add_run();
     add_tail();
+    add_replay();
     add_checkpoint();
+    add_snapshot();
+    add_trace();
   }
 
   void parse(int argc, const char* const* argv) {
@@ -109,16 +115,55 @@ class Parser {
   }
 
   void add_checkpoint() {
-    CLI::App& checkpoint = *app_.add_subcommand("checkpoint", "Read the pipeline's position");
-    checkpoint.footer("Examples:\n  binwake checkpoint show -c shop.toml");
+    CLI::App& checkpoint = *app_.add_subcommand("checkpoint", "Read, name and move the pipeline's position");
+    checkpoint.footer("Examples:\n  binwake checkpoint show -c shop.toml\n  binwake checkpoint save before-release");
     checkpoint.require_subcommand(1);
     add_config(checkpoint);
     CLI::App& show = add_command(checkpoint, "show", "Print how far the pipeline has published", &checkpoint_show,
                                  "  binwake checkpoint show -c shop.toml --json\n"
                                  "  binwake checkpoint show --checkpoint shop.checkpoint");
     show.add_flag("--json", arguments_.json, "Print it as it is stored");
-    show.add_option("--checkpoint", arguments_.checkpoint_file, "Read the file of `tail`, not Kafka")
-        ->type_name("FILE");
+    show.add_option("--checkpoint", arguments_.checkpoint_file, "Read the file of `tail`, not Kafka")->type_name("FILE");
+
+    add_command(checkpoint, "save", "Give the present position a name", &checkpoint_save, "  binwake checkpoint save before-release")
+        .add_option("NAME", arguments_.operand, "Letters, digits, _ and -, beginning with a letter")->required();
+    add_command(checkpoint, "list", "List the saved positions", &checkpoint_list, "  binwake checkpoint list");
+    CLI::App& reset = add_command(checkpoint, "reset", "Move the position of a stopped pipeline", &checkpoint_reset,
+                                  std::string("  binwake checkpoint reset before-release\n  binwake checkpoint reset now --yes") + kPositions);
+    reset.add_option("POS", arguments_.operand, "Where the pipeline will go on")->required();
+    reset.add_flag("-y,--yes", arguments_.yes, "Do not ask");
+  }
+
+  void add_replay() {
+    CLI::App& command = add_command(app_, "replay", "Publish a range again, beside a running pipeline", &replay,
+                                    std::string("  binwake replay --from before-release --topic-prefix redo.\n"
+                                                "  binwake replay --from 2026-12-25T09:00:00Z --live --type OrderPaid\n\n"
+                                                "The same command goes on with a replay that was interrupted.") + kPositions);
+    command.add_option("--from", arguments_.from, "Where to begin")->type_name("POS")->required();
+    command.add_option("--to", arguments_.to, "Where to end (default: now)")->type_name("POS");
+    command.add_option("--topic-prefix", arguments_.topic_prefix, "Put this in front of every topic")->type_name("P")
+        ->excludes(command.add_flag("--live", arguments_.live, "Use the live topics; for outbox and domain events only"));
+    command.add_option("--table", arguments_.tables, "Only the records of these tables")->type_name("TABLE");
+    command.add_option("--type", arguments_.types, "Only outbox and domain events of these types")->type_name("TYPE");
+    command.add_flag("--restart", arguments_.restart, "Begin again, even if the same replay was interrupted");
+  }
+
+  void add_snapshot() {
+    CLI::App& command = add_command(app_, "snapshot", "Have the pipeline publish tables' rows again", &request_snapshot,
+                                    "  binwake snapshot shop.orders 'shop.order_*'\n"
+                                    "  binwake snapshot shop.orders --topic orders-reindex --wait");
+    command.add_flag("--cancel", arguments_.cancel, "End all snapshots that are pending")
+        ->excludes(command.add_option("TABLE", arguments_.tables, "database.table, a pattern or a [tables] name"),
+                   command.add_option("--topic", arguments_.topic, "Send the rows here, not to their own topics")->type_name("TOPIC"),
+                   command.add_flag("--wait", arguments_.wait, "Return when the last row is published"));
+  }
+
+  void add_trace() {
+    CLI::App& command = add_command(app_, "trace", "Show what happened to a business key or event id", &trace,
+                                    std::string("  binwake trace SO-7\n  binwake trace 7 --from 2026-12-25T09:00:00Z") + kPositions);
+    command.add_option("KEY", arguments_.operand, "A key, the text of a column, or an event id")->required();
+    command.add_option("--from", arguments_.from, "Where to begin (default: earliest)")->type_name("POS");
+    command.add_option("--to", arguments_.to, "Where to end (default: now)")->type_name("POS");
   }
 
   Invocation& invocation_;

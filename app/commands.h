@@ -15,6 +15,16 @@ struct Arguments {
   bool json = false;
   bool pretty = false;
   bool print_kafka = false;
+  bool yes = false;
+  bool live = false;
+  bool restart = false;
+  bool wait = false;
+  bool cancel = false;
+  std::string operand;  // the NAME, POS or KEY
+  std::string topic;
+  std::string topic_prefix;
+  std::vector<std::string> tables;
+  std::vector<std::string> types;
   std::string from;
   std::string to;
   std::string checkpoint_file;
@@ -29,5 +39,11 @@ int check(const Arguments& arguments, const std::stop_token& stop);
 int run(const Arguments& arguments, const std::stop_token& stop);
 int tail(const Arguments& arguments, const std::stop_token& stop);
 int checkpoint_show(const Arguments& arguments, const std::stop_token& stop);
+int checkpoint_save(const Arguments& arguments, const std::stop_token& stop);
+int checkpoint_list(const Arguments& arguments, const std::stop_token& stop);
+int checkpoint_reset(const Arguments& arguments, const std::stop_token& stop);
+int replay(const Arguments& arguments, const std::stop_token& stop);
+int request_snapshot(const Arguments& arguments, const std::stop_token& stop);
+int trace(const Arguments& arguments, const std::stop_token& stop);
 
 }  // namespace binwake::app

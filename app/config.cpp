@@ -136,6 +136,12 @@ void read_errors(Config& config, const Setting& errors) {
   config.rules.warn_of_statement_writes = errors["statement_writes"].choice({"stop", "warn"}) == 1;
 }
 
+void read_snapshot(SnapshotOptions& options, const Setting& snapshot) {
+  snapshot.allow({"chunk_rows", "rows_per_second"});
+  options.chunk_rows = static_cast<size_t>(snapshot["chunk_rows"].integer(1, 1'000'000, static_cast<int64_t>(options.chunk_rows)));
+  options.rows_per_second = static_cast<size_t>(snapshot["rows_per_second"].integer(0, 1'000'000'000, 0));
+}
+
 void read_limits(Config& config, const Setting& limits) {
   limits.allow({"transaction_memory", "spill_dir", "inflated_event", "rule_memory"});
   binlog::AssemblerOptions& assembly = config.reading.assembly;
@@ -155,13 +161,14 @@ Config Config::read(const std::string& path) {
 }
 
 Config Config::from(const Setting& root, const std::string& path) {
-  root.allow({"name", "source", "kafka", "errors", "limits", "tables", "rows", "outbox", "event", "context"});
+  root.allow({"name", "source", "kafka", "errors", "limits", "snapshot", "tables", "rows", "outbox", "event", "context"});
   Config config{.path = path};
   config.rules.pipeline = read_name(root["name"]);
   read_source(config, root["source"]);
   read_kafka(config, root["kafka"]);
   read_errors(config, root["errors"]);
   read_limits(config, root["limits"]);
+  read_snapshot(config.snapshots, root["snapshot"]);
   read_rules(config.rules, root);
   return config;
 }

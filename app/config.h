@@ -13,6 +13,11 @@
 
 namespace binwake::app {
 
+struct SnapshotOptions {
+  size_t chunk_rows = 10'000;  // at most; fewer where rows are large
+  size_t rows_per_second = 0;  // 0 for no limit
+};
+
 struct Config {
   std::string path;  // empty if there is no file
   mapper::Rules rules;
@@ -22,6 +27,7 @@ struct Config {
   std::optional<sink::KafkaOptions> kafka_options;
   std::chrono::milliseconds commit_interval{250};
   sink::DeadLetterOptions dead_letters;
+  SnapshotOptions snapshots;
 
   static Config read(const std::string& path);
   static Config from(const Setting& root, const std::string& path);

@@ -70,19 +70,20 @@ class RuleReader {
   }
 
   mapper::RowsRule rows(const Setting& block) const {
-    block.allow(with_shape_keys({"tables", "exclude", "topic", "key", "unique_keys", "format"}));
+    block.allow(with_shape_keys({"tables", "exclude", "topic", "key", "unique_keys", "format", "snapshot"}));
     block["format"].choice({"native"});
     mapper::RowsRule rule{label_of(block), read_tables(block["tables"])};
     if (!block["exclude"].items().empty()) rule.exclude = read_tables(block["exclude"]);
     if (block["topic"].exists()) rule.topic = read_table_topic(block["topic"]);
     rule.key = block["key"].names();
     rule.unique_keys = block["unique_keys"].flag(false);
+    rule.snapshot = block["snapshot"].flag(false);
     rule.shape = read_shape(block);
     return rule;
   }
 
   mapper::OutboxRule outbox(const Setting& block) const {
-    block.allow({"table", "columns", "topic", "headers", "payload", "format"});
+    block.allow({"table", "columns", "topic", "headers", "payload", "format", "snapshot"});
     mapper::OutboxRule rule{label_of(block), read_tables(block["table"])};
     const Setting columns = block["columns"];
     columns.allow({"id", "aggregatetype", "aggregateid", "type", "payload"});
@@ -91,6 +92,7 @@ class RuleReader {
     if (block["topic"].exists()) rule.topic = read_topic(block["topic"]);
     rule.headers = read_headers(block["headers"]);
     rule.payload = static_cast<mapper::OutboxRule::Payload>(block["payload"].choice({"auto", "json", "text", "bytes"}));
+    rule.snapshot = block["snapshot"].flag(false);
     rule.cloudevents = block["format"].choice({"native", "cloudevents"}) == 1;
     return rule;
   }

@@ -5,10 +5,27 @@
 
 namespace binwake::app {
 
-KafkaSessions::KafkaSessions(const Config& config, const std::stop_token& stop)
+void require_topic(const Config& config, const checkpoints::KafkaStore& store, const clients::KafkaClient& client) {
+  const sink::KafkaOptions& kafka = config.kafka();
+  if (store.prepare(client, kafka.create_topics ? std::optional(kafka.topics.replication) : std::nullopt)) return;
+  throw Failure("topic {} does not exist, and kafka.topics.create is false. Create it with cleanup.policy=compact", store.topic());
+}
+
+std::optional<std::string> control_topic(const Config& config, const clients::KafkaClient& client) {
+  std::string topic = checkpoints::internal_name(config.name(), "control");
+  if (clients::partition_count(client, topic)) return topic;
+  if (!config.kafka().create_topics) return std::nullopt;
+  clients::create_topic(client, topic, {1, config.kafka().topics.replication, {{"cleanup.policy", "delete"}}});
+  return topic;
+}
+
+KafkaSessions::KafkaSessions(const Config& config, std::string_view role, checkpoints::KafkaStore store,
+                             sink::DeadLetterOptions dead_letters, std::stop_token stop)
     : config_(config),
-      stop_(stop),
-      store_(config.kafka().properties, config.name(), stop),
+      stop_(std::move(stop)),
+      transactional_id_(checkpoints::internal_name(config.name(), role)),
+      store_(std::move(store)),
+      dead_letters_(std::move(dead_letters)),
       tuning_(config.kafka().properties),
       writer_(random_id()) {}
 
@@ -38,18 +55,15 @@ void KafkaSessions::run(const std::function<void(Session&)>& work) {
 
 void KafkaSessions::run_once(const std::function<void(Session&)>& work) {
   if (has_committed_) yield_to_rival();
-  const sink::KafkaOptions& kafka = config_.kafka();
-  sink::KafkaSink sink(kafka, tuning_, checkpoints::internal_name(config_.name(), "publisher"), config_.dead_letters,
-                       stop_);
+  sink::KafkaSink sink(config_.kafka(), tuning_, transactional_id_, dead_letters_, stop_);
   clients::KafkaProducer& producer = sink.producer();
-  if (!store_.prepare(producer.client(),
-                      kafka.create_topics ? std::optional(kafka.topics.replication) : std::nullopt)) {
-    throw Failure("topic {} does not exist, and kafka.topics.create is false. Create it with cleanup.policy=compact",
-                  store_.topic());
-  }
+  require_topic(config_, store_, producer.client());
   producer.fence();
 
   Session session{sink, store_.load(), {}, {.commit_interval = config_.commit_interval, .alone = alone_}};
+  // A rival may have come and gone, or reset the checkpoint, between the look above and the fence.
+  if (has_committed_ && (!session.stored || session.stored->writer != writer_)) refuse_rival(session.stored.has_value());
+  if (!has_committed_) predecessor_ = session.stored ? std::optional(session.stored->writer) : std::nullopt;
   uint64_t records_committed = 0;
   session.commit = [&](checkpoints::Checkpoint checkpoint) {
     checkpoint.writer = writer_;
@@ -67,8 +81,14 @@ void KafkaSessions::run_once(const std::function<void(Session&)>& work) {
 // that in turn would never end.
 void KafkaSessions::yield_to_rival() {
   const std::optional<checkpoints::Checkpoint> latest = store_.peek();
-  if (!latest) throw Failure("the checkpoint on topic {} is gone. Was the topic deleted?", store_.topic());
-  if (latest->writer == writer_) return;
+  // Our own first commit may not be visible yet.
+  if (latest ? latest->writer != writer_ && latest->writer != predecessor_ : predecessor_.has_value()) {
+    refuse_rival(latest.has_value());
+  }
+}
+
+void KafkaSessions::refuse_rival(bool has_checkpoint) const {
+  if (!has_checkpoint) throw Failure("the checkpoint on topic {} is gone. Was the topic deleted?", store_.topic());
   throw Failure("another process has taken over pipeline \"{}\", so this one stops. Run one process for each name",
                 config_.name());
 }

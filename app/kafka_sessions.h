@@ -24,7 +24,8 @@ class KafkaSessions {
     PumpOptions options;
   };
 
-  KafkaSessions(const Config& config, const std::stop_token& stop);
+  // `role` names the transactional id, which must have `store` to itself.
+  KafkaSessions(const Config& config, std::string_view role, checkpoints::KafkaStore store, sink::DeadLetterOptions dead_letters, std::stop_token stop);
 
   // Calls `work` in one session after another until it returns.
   void run(const std::function<void(Session&)>& work);
@@ -32,19 +33,28 @@ class KafkaSessions {
  private:
   void run_once(const std::function<void(Session&)>& work);
   void yield_to_rival();
+  [[noreturn]] void refuse_rival(bool has_checkpoint) const;
   void allow_more_time();
 
   const Config& config_;
   std::stop_token stop_;
+  std::string transactional_id_;
   checkpoints::KafkaStore store_;
+  sink::DeadLetterOptions dead_letters_;
   sink::ProducerTuning tuning_;
   Backoff backoff_;
   std::string writer_;
+  std::optional<std::string> predecessor_;  // the writer of the checkpoint that this process first found
   bool has_committed_ = false;
   std::optional<uint64_t> alone_;
   // Since the position last moved:
   int timeouts_ = 0;
   int refused_batches_ = 0;
 };
+
+// Creates the store's topic if the configuration allows. Throws Failure if it is then missing.
+void require_topic(const Config& config, const checkpoints::KafkaStore& store, const clients::KafkaClient& client);
+// The control topic's name, or nothing if it is missing and may not be created.
+std::optional<std::string> control_topic(const Config& config, const clients::KafkaClient& client);
 
 }  // namespace binwake::app

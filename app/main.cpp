@@ -10,13 +10,17 @@ const char* malloc_conf = "narenas:2,dirty_decay_ms:1000,muzzy_decay_ms:0";
 
 int main(int argc, char** argv) {
   using namespace binwake;
+  bool runs_until_stopped = false;
   try {
     const app::Invocation invocation = app::parse_command_line(argc, argv);
     if (invocation.command == nullptr) return invocation.exit_status;
+    runs_until_stopped = invocation.command == &app::run || invocation.command == &app::tail;
     const app::StopSignals signals;
     return invocation.command(invocation.arguments, signals.token());
   } catch (const Stopped&) {
-    return 0;
+    if (runs_until_stopped) return 0;
+    log::write(log::Level::error, "interrupted before the end");
+    return 1;
   } catch (const OutputClosed&) {
     return 0;
   } catch (const UsageError& error) {

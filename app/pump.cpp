@@ -11,6 +11,11 @@ constexpr std::chrono::milliseconds kEmptyCommitInterval{1000};
 
 }  // namespace
 
+void take_request(checkpoints::Checkpoint& checkpoint, const checkpoints::Request& request, int64_t next_offset) {
+  apply(request, checkpoint.snapshots);
+  checkpoint.control_offset = next_offset;
+}
+
 Pump::Pump(const mapper::Rules& rules, sink::Sink& sink, Commit commit, checkpoints::Checkpoint start,
            PumpOptions options)
     : mapper_(rules),
@@ -20,27 +25,41 @@ Pump::Pump(const mapper::Rules& rules, sink::Sink& sink, Commit commit, checkpoi
       options_(std::move(options)),
       records_committed_(sink.records_written()) {}
 
-void Pump::run(ReadAhead& reader, const std::stop_token& stop) {
+bool Pump::run(ReadAhead& reader, const std::stop_token& stop) {
   const auto goes_on = [&] { return !stop.stop_requested() && !finished(); };
-  for (std::vector<binlog::Step> steps; goes_on() && take(reader, steps);) {
-    for (auto step = steps.begin(); step != steps.end() && goes_on(); ++step) {
-      if (const auto* transaction = std::get_if<binlog::Transaction>(&*step)) {
-        publish(*transaction);
-        checkpoint_.position.advance(*transaction);
-      } else {
-        checkpoint_.position = std::get<binlog::Position>(std::move(*step));
+  for (std::vector<binlog::Step> steps; goes_on() && take(reader, steps, stop);) {
+      for (auto step = steps.begin(); step != steps.end() && goes_on(); ++step) {
+        if (const auto* transaction = std::get_if<binlog::Transaction>(&*step)) publish(*transaction);
+        binlog::advance(checkpoint_.position, *step);
+        moved_ = true;
+        commit_if_due();
       }
-      moved_ = true;
-      commit_if_due(false);
+      // During a snapshot the reader is seldom found idle, and live changes ride on the interval's commits.
+      if (awaited_ && steps.empty() && !snapshot_pending()) commit();
+      take_requests();
+      if (goes_on() && snapshot_pending()) publish_chunk();
+      commit_if_due();
     }
-    if (steps.empty()) commit_if_due(true);
-  }
+  
   commit();
+  return finished();
 }
 
-bool Pump::take(ReadAhead& reader, std::vector<binlog::Step>& steps) {
+bool Pump::finished() const {
+  return options_.until && checkpoint_.position.has_reached(*options_.until) && !snapshot_pending();
+}
+
+bool Pump::take(ReadAhead& reader, std::vector<binlog::Step>& steps, const std::stop_token& stop) {
+  std::chrono::milliseconds patience = awaited_ ? std::chrono::milliseconds(0) : kIdleWait;
+  if (snapshot_pending()) patience = std::min(kIdleWait, options_.snapshots->time_to_next_chunk());
+  
+  if (snapshot_pending() && holds_stream(checkpoint_.snapshots)) {
+    steps.clear();
+    sleep_for(patience, stop);
+    return true;
+  }
   try {
-    return reader.take(steps, has_records() ? std::chrono::milliseconds(0) : kIdleWait);
+    return reader.take(steps, patience);
   } catch (const Failure&) {
     commit();  // all before the failure is sound
     throw;
@@ -62,14 +81,37 @@ void Pump::publish(const binlog::Transaction& transaction) {
     throw;
   }
   sink_.end_transaction();
+  awaited_ = has_records();
+  if (options_.snapshots != nullptr) options_.snapshots->note(transaction);
 }
 
-void Pump::commit_if_due(bool idle) {
-  const Clock::duration age = Clock::now() - committed_at_;
-  if (has_records() ? idle || age >= options_.commit_interval : age >= kEmptyCommitInterval) commit();
+void Pump::publish_chunk() {
+  try {
+    if (!options_.snapshots->publish_chunk(checkpoint_, mapper_, sink_)) return;
+  } catch (const Failure&) {
+    if (sink_.drop_unfinished()) commit();
+    throw;
+  }
+  sink_.end_transaction();
+  moved_ = awaited_ = true;
+}
+
+void Pump::take_requests() {
+  if (options_.control == nullptr) return;
+  bool taken = false;
+  options_.control->poll([&](const checkpoints::Request& request, int64_t next_offset) {
+    take_request(checkpoint_, request, next_offset);
+    moved_ = taken = true;
+  });
+  if (taken) commit();
+}
+
+void Pump::commit_if_due() {
+  if (Clock::now() - committed_at_ >= (has_records() ? options_.commit_interval : kEmptyCommitInterval)) commit();
 }
 
 void Pump::commit() {
+  awaited_ = false;
   if (!moved_ && !has_records()) return;
   checkpoint_.written_ms = now_ms();
   commit_(checkpoint_);

@@ -6,8 +6,10 @@
 #include <stop_token>
 
 #include "app/read_ahead.h"
+#include "app/snapshots.h"
 #include "base/errors.h"
 #include "checkpoints/checkpoint.h"
+#include "checkpoints/control_topic.h"
 #include "mapper/mapper.h"
 #include "sink/sink.h"
 
@@ -28,7 +30,9 @@ class FailedInCompany : public Failure {
 struct PumpOptions {
   std::chrono::milliseconds commit_interval{250};  // under load; when the reader is idle it commits at once
   std::optional<binlog::Position> until;
-  std::optional<uint64_t> alone;  // the counter of a transaction that gets a commit of its own
+  std::optional<uint64_t> alone;                 // the counter of a transaction that gets a commit of its own
+  Snapshots* snapshots = nullptr;                // without it, the checkpoint's jobs are left as they are
+  checkpoints::ControlInbox* control = nullptr;
 };
 
 // Moves steps from the reader through the mapper into the sink, and commits only between source transactions.
@@ -39,17 +43,21 @@ class Pump {
 
   Pump(const mapper::Rules& rules, sink::Sink& sink, Commit commit, checkpoints::Checkpoint start, PumpOptions options);
 
-  // Returns, with everything committed, at `until`, at the reader's end, or after a stop request.
-  void run(ReadAhead& reader, const std::stop_token& stop);
+  // Returns, with everything committed, at the reader's end, after a stop request, or once `until` is reached and no
+  // snapshot is pending. True in that last case.
+  bool run(ReadAhead& reader, const std::stop_token& stop);
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  bool take(ReadAhead& reader, std::vector<binlog::Step>& steps);
+  bool take(ReadAhead& reader, std::vector<binlog::Step>& steps, const std::stop_token& stop);
   void publish(const binlog::Transaction& transaction);
+  void publish_chunk();
+  void take_requests();
   bool has_records() const { return sink_.records_written() != records_committed_; }
-  bool finished() const { return options_.until && checkpoint_.position.has_reached(*options_.until); }
-  void commit_if_due(bool idle);
+  bool snapshot_pending() const { return options_.snapshots != nullptr && has_pending(checkpoint_.snapshots); }
+  bool finished() const;
+  void commit_if_due();
   void commit();
 
   mapper::Mapper mapper_;
@@ -58,8 +66,12 @@ class Pump {
   checkpoints::Checkpoint checkpoint_;  // after all that the sink has been given
   PumpOptions options_;
   bool moved_ = false;
+  bool awaited_ = false;  // whether someone may be waiting for the next commit, as for live records
   uint64_t records_committed_;
   Clock::time_point committed_at_ = Clock::now();
 };
+
+// Takes a request from the control topic into a checkpoint.
+void take_request(checkpoints::Checkpoint& checkpoint, const checkpoints::Request& request, int64_t next_offset);
 
 }  // namespace binwake::app

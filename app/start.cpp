@@ -1,6 +1,7 @@
 #include "app/start.h"
 
 #include "base/log.h"
+#include "base/text.h"
 #include "base/time.h"
 #include "binlog/history.h"
 #include "binlog/server_settings.h"
@@ -10,6 +11,22 @@ namespace {
 
 using binlog::Position;
 using checkpoints::Checkpoint;
+
+std::string shell_quoted(std::string_view text) {
+  std::string quoted = "'";
+  for (const char letter : text) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return quoted + "'";
+}
+
+std::string recovery_commands(const Config& config) {
+  const std::string file = shell_quoted(config.path);
+  std::string tables;
+  for (const mapper::RowsRule& rule : config.rules.rows) {
+    for (const mapper::TablePattern& pattern : rule.tables.patterns) tables += shell_quoted(pattern.text()) + " ";
+  }
+  const std::string snapshot = tables.empty() ? "" : fmt::format(", then `binwake snapshot {}-c {}`", tables, file);
+  return fmt::format("`binwake checkpoint reset earliest -c {0}`{1}, then `binwake run -c {0}`", file, snapshot);
+}
 
 // The stored position under a raised epoch, if the source still has it.
 std::optional<Position> carry_over(binlog::Server& server, const Position& stored) {
@@ -34,9 +51,38 @@ binlog::Server connect_source(const Config& config, const std::stop_token& stop)
   return server;
 }
 
-Position find_position(const Config& /*config*/, binlog::Server& server, const binlog::Place& place,
-                       const std::stop_token& /*stop*/, bool by_file) {
-  return binlog::locate(server, place, by_file);
+Position find_position(const Config& config, binlog::Server& server, const binlog::Place& place,
+                       const std::stop_token& stop, bool by_file) {
+  const auto* saved = std::get_if<binlog::SavedName>(&place);
+  if (saved == nullptr || !config.kafka_options) return binlog::locate(server, place, by_file);
+  const auto all = checkpoints::KafkaStore::saved(config.kafka().properties, config.name(), "", stop).load_all();
+  const auto found = all.find(saved->name);
+  if (found == all.end()) {
+    std::vector<std::string> names;
+    for (const auto& entry : all) names.push_back(entry.first);
+    throw Failure("there is no saved position \"{}\".{} `binwake checkpoint list` shows those there are", saved->name,
+                  suggestion(saved->name, names));
+  }
+  const Position& position = found->second.position;
+  try {
+    binlog::verify_position(server, position);
+  } catch (const binlog::PositionLost& lost) {
+    throw Failure("the saved position \"{}\" no longer works: {}. The nearest that does is earliest", saved->name, lost.what());
+  }
+  return position;
+}
+
+checkpoints::KafkaStore live_store(const Config& config, const std::stop_token& stop) {
+  return checkpoints::KafkaStore::live(config.kafka().properties, config.name(), stop);
+}
+
+bool is_followed_by_file(const std::optional<Checkpoint>& live) {
+  return live && live->position.tracking == binlog::Tracking::by_file;
+}
+
+void require_epoch(const Config& config, const Checkpoint& stored) {
+  if (stored.epoch <= config.rules.epoch) return;
+  throw UsageError("{}: source.epoch is {} and the checkpoint has {}. An epoch never goes down: set it to {}", config.path, config.rules.epoch, stored.epoch, stored.epoch);
 }
 
 Checkpoint starting_point(const Config& config, binlog::Server& server, const std::optional<Checkpoint>& stored,
@@ -46,10 +92,7 @@ Checkpoint starting_point(const Config& config, binlog::Server& server, const st
     throw Failure("the checkpoint belongs to pipeline \"{}\", and this is \"{}\". Give each its own", stored->pipeline,
                   config.name());
   }
-  if (stored && stored->epoch > epoch) {
-    throw UsageError("{}: source.epoch is {} and the checkpoint has {}. An epoch never goes down: set it to {}",
-                     config.path, epoch, stored->epoch, stored->epoch);
-  }
+  if (stored) require_epoch(config, *stored);
   Checkpoint checkpoint = stored.value_or(Checkpoint{config.name()});
   checkpoint.epoch = epoch;
   checkpoint.written_ms = now_ms();
@@ -59,19 +102,23 @@ Checkpoint starting_point(const Config& config, binlog::Server& server, const st
   }
   const std::optional<Position> kept = stored ? carry_over(server, stored->position) : std::nullopt;
   checkpoint.position = kept ? *kept : start();
+  if (!kept || kept->tracking != stored->position.tracking) checkpoint.since = checkpoint.position.counter;
+  // The tables of another history are other tables.
+  if (!kept) checkpoint.snapshots = {};
   return checkpoint;
 }
 
-void explain_lost_position(const Config& config) {
+void explain_lost_position(const Config& config, Keeper keeper) {
   try {
     throw;
   } catch (const binlog::PositionPurged& purged) {
     throw Failure(
-        "{}. The changes in between cannot be published from this server. Read from a replica that still has them, or "
-        "go "
-        "on without them: set source.start = \"earliest\" and raise source.epoch to {}. Keep logs for longer than any "
-        "outage (binlog_expire_logs_seconds)",
-        purged.what(), config.rules.epoch + 1);
+        "{}. Read from a replica that still has those logs, or go on without them: {}. A snapshot brings back the rows "
+        "as they are now, but not the deletes, the states in between, or the outbox and domain events of the gap. Keep "
+        "logs for longer than any outage (binlog_expire_logs_seconds)",
+        purged.what(),
+        keeper == Keeper::kafka ? recovery_commands(config)
+                                : "remove the checkpoint file and start with --from earliest and snapshot = true");
   } catch (const binlog::PositionLost& lost) {
     throw Failure(
         "{}. Check source.url. If the source was restored, reset or replaced on purpose, set source.start to where it "

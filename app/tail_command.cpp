@@ -2,6 +2,7 @@
 
 #include "app/commands.h"
 #include "app/pump.h"
+#include "app/snapshot_plan.h"
 #include "app/start.h"
 #include "base/log.h"
 #include "binlog/history.h"
@@ -22,18 +23,20 @@ Config config_for(const Arguments& arguments) {
   }
   if (config.path.empty() && !source.database.empty())
     config.rules.rows.front().tables.patterns.front().db = source.database;
-  source.database.clear();
-  config.source_options = std::move(source);
+  // The file's TLS settings still hold.
+  clients::MysqlOptions& merged = config.source_options ? *config.source_options : config.source_options.emplace();
+  std::tie(merged.host, merged.port, merged.user) = std::tie(source.host, source.port, source.user);
+  merged.password = source.password;
   return config;
 }
 
 sink::LineSink open_output(const Arguments& arguments, const Config& config) {
   using Style = sink::LineSink::Style;
   File out = File::standard_output();
-  const bool terminal = out.is_terminal();
+  
   Style style = Style::json_lines;
-  if (arguments.pretty || (terminal && !arguments.json)) {
-    style = terminal && std::getenv("NO_COLOR") == nullptr ? Style::pretty_in_colour : Style::pretty;
+  if (arguments.pretty || (out.is_terminal() && !arguments.json)) {
+    style = wants_colour(out) ? Style::pretty_in_colour : Style::pretty;
   }
   return {std::move(out), style, config.dead_letters};
 }
@@ -57,6 +60,8 @@ void tail_server(const Arguments& arguments, const Config& config, sink::LineSin
     sink.sync();
     store->store(checkpoint);
   };
+  if (stored) sink.end_torn_line();
+  Snapshots snapshots(config, stop);
   PumpOptions options;
   std::optional<ReadAhead> reader;
   checkpoints::Checkpoint start;
@@ -65,6 +70,11 @@ void tail_server(const Arguments& arguments, const Config& config, sink::LineSin
     start = starting_point(config, server, stored, [&] { return find_position(config, server, from, stop); });
     if (!arguments.to.empty() || arguments.until_caught_up) {
       options.until = find_position(config, server, to, stop, start.position.tracking == binlog::Tracking::by_file);
+    }
+    // A snapshot shows the present, which has no place in a range of the past.
+    if (arguments.to.empty()) {
+      plan_configured_snapshots(config.rules, server, start.position.tracking, !stored, start.snapshots);
+      options.snapshots = &snapshots;
     }
     commit(start);
     reader.emplace(follow_source(config, server, start.position));
@@ -81,7 +91,7 @@ int tail(const Arguments& arguments, const std::stop_token& stop) {
   try {
     (arguments.files.empty() ? tail_server : tail_files)(arguments, config, sink, stop);
   } catch (const binlog::PositionLost&) {
-    explain_lost_position(config);
+    explain_lost_position(config, Keeper::tail);
   }
   return 0;
 }

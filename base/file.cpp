@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -104,8 +105,20 @@ bool File::is_terminal() const {
   return ::isatty(descriptor_) == 1;
 }
 
+std::optional<char> File::last_byte() const {
+  struct stat status {};
+  if (::fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0) return std::nullopt;
+  char last = 0;
+  File(fmt::format("/dev/fd/{}", descriptor_), O_RDONLY).read_at(static_cast<uint64_t>(status.st_size) - 1, &last, 1);
+  return last;
+}
+
 void File::fail(std::string_view action) const {
   throw Failure("cannot {} {}: {}", action, path_, reason());
+}
+
+bool wants_colour(const File& out) {
+  return out.is_terminal() && std::getenv("NO_COLOR") == nullptr;
 }
 
 std::optional<std::string> read_file(const std::string& path, size_t max_bytes) {

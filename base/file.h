@@ -31,6 +31,8 @@ class File {
   // Held until the file is closed; false if another process holds it.
   bool try_lock();
   bool is_terminal() const;
+  // Even of a file that is open only for writing. Nothing if it is empty or no regular file.
+  std::optional<char> last_byte() const;
 
  private:
   File(int descriptor, std::string path) : descriptor_(descriptor), path_(std::move(path)) {}
@@ -39,6 +41,9 @@ class File {
   int descriptor_ = -1;
   std::string path_;
 };
+
+// For a terminal, unless NO_COLOR is set.
+bool wants_colour(const File& out);
 
 // Nothing if there is no such file. Throws Failure for one longer than `max_bytes`.
 std::optional<std::string> read_file(const std::string& path, size_t max_bytes);

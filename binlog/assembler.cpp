@@ -10,6 +10,8 @@
 namespace binwake::binlog {
 namespace {
 
+constexpr uint16_t kUsesTemporaryTable = 4;
+
 bool begins_group(EventType type) {
   return type == EventType::gtid || type == EventType::anonymous_gtid || type == EventType::tagged_gtid ||
          type == EventType::mariadb_gtid;
@@ -120,6 +122,7 @@ std::optional<Step> Assembler::begin(const Event& event, const EventSource& sour
                   .server_id = event.header.server_id,
                   .xid = std::move(head.xid)};
   savepoints_.clear();
+  notes_.clear();
   rows_.begin_transaction(writer_);
   if (options_.searching) return std::nullopt;
 
@@ -130,8 +133,8 @@ std::optional<Step> Assembler::begin(const Event& event, const EventSource& sour
   }
   if (position_.tracking == Tracking::by_gtid && !gtid.exists()) {
     throw Failure(
-        "this transaction has no GTID, unlike those before it. To go on by file position, raise source.epoch and set "
-        "source.start to this position");
+        "this transaction has no GTID, unlike those before it. To go on by file position, run `binwake checkpoint reset` "
+        "with this position");
   }
   if (position_.tracking == Tracking::by_gtid && gtid.style == Gtid::Style::mysql && position_.gtids.contains(gtid)) {
     throw Failure("transaction {} comes a second time. Give each log once, oldest first", gtid.text());
@@ -182,7 +185,10 @@ void Assembler::take_statement(const Event& event) {
     case Kind::rollback_to:
       if (!changes.empty()) changes.roll_back_to(savepoints_.roll_back_to(statement.name));
       break;
-    case Kind::truncate: note_tables(statement, Change::Kind::truncate); break;
+    case Kind::truncate:
+      // A session that logs statements also logs those on a temporary table, which may hide a real one of its name.
+      note_tables(statement, (event.header.flags & kUsesTemporaryTable) != 0 ? Change::Kind::statement_write : Change::Kind::truncate);
+      break;
     case Kind::write: note_tables(statement, Change::Kind::statement_write); break;
     case Kind::removal: note_tables(statement, Change::Kind::unlogged_removal); break;
     case Kind::other: break;
@@ -192,13 +198,12 @@ void Assembler::take_statement(const Event& event) {
 
 void Assembler::note_tables(const Statement& statement, Change::Kind kind) {
   if (!collecting()) return;
-  std::vector<TableName> noted;
   for (TableName name : statement.tables) {
     if (options_.lower_case_names) name = {to_lower(name.db), to_lower(name.table)};
-    if (!options_.selects(name) || std::find(noted.begin(), noted.end(), name) != noted.end()) continue;
-    const uint32_t table = transaction_.changes.add_table(std::make_shared<TableMap>(TableMap{name}));
-    transaction_.changes.add({.kind = kind, .table = table, .bytes = statement.name}, options_.spill);
-    noted.push_back(std::move(name));
+    const auto same = [&](const Note& note) { return note.kind == kind && note.table == name; };
+    if (options_.selects(name) && std::none_of(notes_.begin(), notes_.end(), same)) {
+      notes_.push_back({kind, std::move(name), statement.name});
+    }
   }
 }
 
@@ -207,8 +212,8 @@ void Assembler::pass_over(const Event& event) const {
   if (event.header.type == EventType::incident) {
     if (options_.searching) return;
     throw Failure(
-        "the server reports an incident: changes are missing from its binlog here. To go on without them, move the "
-        "checkpoint to offset {} of this log, and then reload the tables",
+        "the server reports an incident: changes are missing from its binlog here. To go on without them, run `binwake "
+        "checkpoint reset` with offset {} of this log, and then `binwake snapshot` for the tables",
         event.end);
   }
   if (changes_no_rows(event.header)) return;
@@ -216,8 +221,12 @@ void Assembler::pass_over(const Event& event) const {
 }
 
 Step Assembler::finish(const Event& last) {
-  stage_ = Stage::outside;
   Transaction& done = transaction_;
+  for (const Note& note : notes_) {
+    const uint32_t table = done.changes.add_table(std::make_shared<TableMap>(TableMap{note.table}));
+    done.changes.add({.kind = note.kind, .table = table, .bytes = note.statement}, options_.spill);
+  }
+  stage_ = Stage::outside;
   done.end = last.end;
   // MariaDB's first event has only whole seconds to tell two histories apart; its last has a query number.
   if (writer_.flavor == values::Flavor::mariadb) done.landmark = {last.start, last.digest()};

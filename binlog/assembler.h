@@ -47,6 +47,14 @@ class Assembler {
     complete  //
   };
 
+  // What a statement did to a selected table. No rollback takes it back: a statement that was rolled back is logged
+  // only because some of its effect stayed.
+  struct Note {
+    Change::Kind kind;
+    TableName table;
+    std::string statement;
+  };
+
   std::optional<Step> take(const Event& event, const EventSource& source);
   std::optional<Step> take_outside(const Event& event, const EventSource& source);
   std::optional<Step> begin(const Event& event, const EventSource& source);
@@ -65,6 +73,7 @@ class Assembler {
   Transaction transaction_;
   Writer writer_;
   Savepoints savepoints_;
+  std::vector<Note> notes_;
   RowCollector rows_;
   PayloadReader payloads_;
   Buffer query_text_;

@@ -89,7 +89,7 @@ void verify_position(Server& server, const Position& position) {
   if (same_log && server.flavor() == values::Flavor::mariadb) return;
   const GtidSet gone = server.flavor() == values::Flavor::mariadb
                            ? head_of_log(server, oldest).gtids
-                           : parse_server_gtids(server.connection().query("SELECT @@global.gtid_purged").at(0).at(0));
+                           : server.purged_gtids();
   if (!position.gtids.contains(gone)) throw_purged(server, position, oldest);
 }
 

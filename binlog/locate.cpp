@@ -94,6 +94,8 @@ class Locator {
  private:
   // The position before the first transaction that `is_next` accepts, from the start of a log on; or else the end.
   Position before_first(const std::string& log, const std::function<bool(const Transaction&)>& is_next) const {
+    // GTIDs that came with a restored backup are in no log, yet done.
+    const GtidSet purged = server_.purged_gtids();
     Position position;
     bool has_gtids = true;
     scan_logs(server_, {log, kFirstEventOffset}, {}, [&](const Step& step, const Position& after) {
@@ -108,6 +110,7 @@ class Locator {
       }
       return true;
     });
+    position.gtids.merge(purged);
     position.track(by_gtid_ && has_gtids ? Tracking::by_gtid : Tracking::by_file);
     return position;
   }

@@ -75,9 +75,7 @@ std::optional<Changes> find_prepared(Server& server, const Position& start, cons
     if (std::optional<Changes> changes = read_prepared(server, noted->second, options)) return changes;
   }
 
-  const bool start_is_here = start.log.server == server.identity() && start.is_before(*commit.log, commit.end);
-  const FileOffset until =
-      start_is_here ? FileOffset{start.log.name, start.offset} : FileOffset{commit.log->name, commit.start};
+  const FileOffset until{commit.log->name, commit.start};
   for (auto log = find_log(until.file); log != logs.rend(); ++log) {
     std::optional<Transaction> last = last_in_log(server, log->file == until.file ? until : *log, options);
     if (!last) continue;

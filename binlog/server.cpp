@@ -45,6 +45,11 @@ std::vector<FileOffset> Server::logs() {
   return logs;
 }
 
+GtidSet Server::purged_gtids() {
+  if (flavor() == values::Flavor::mariadb) return {};
+  return parse_server_gtids(connection_.query("SELECT @@global.gtid_purged").at(0).at(0));
+}
+
 Server::Status Server::status() {
   const bool mariadb = flavor() == values::Flavor::mariadb;
   // The GTIDs first: under writes they may then trail the file position, but never lead it.

@@ -23,6 +23,7 @@ class Server {
 
   clients::MysqlConnection& connection() { return connection_; }
   std::string address() const { return options_.address(); }
+  const std::string& account() const { return account_; }
   values::Flavor flavor() const { return writer_.flavor; }
   uint32_t version() const { return writer_.version; }
   // A global variable as it was when the session began; empty if the server has none of that name.
@@ -33,6 +34,9 @@ class Server {
 
   // Oldest first, each with its size.
   std::vector<FileOffset> logs();
+
+  // MySQL's gtid_purged; empty on MariaDB.
+  GtidSet purged_gtids();
 
   struct Status {
     Position end;  // its log's creation time is not known

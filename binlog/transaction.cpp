@@ -4,6 +4,14 @@
 
 namespace binwake::binlog {
 
+void advance(Position& position, const Step& step) {
+  if (const auto* transaction = std::get_if<Transaction>(&step)) {
+    position.advance(*transaction);
+  } else {
+    position = std::get<Position>(step);
+  }
+}
+
 std::string Transaction::id() const {
   return gtid.exists() ? gtid.text() : FileOffset{log->name, start}.text();
 }

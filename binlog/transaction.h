@@ -37,4 +37,6 @@ struct Transaction {
 // A transaction, or the position after something else in the log, such as the start of a new file.
 using Step = std::variant<Transaction, Position>;
 
+void advance(Position& position, const Step& step);
+
 }  // namespace binwake::binlog

@@ -3,6 +3,8 @@
 #include "base/errors.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "checkpoints/json_fields.h"
+#include "checkpoints/snapshots_json.h"
 #include "values/json_text.h"
 
 namespace binwake::checkpoints {
@@ -11,25 +13,6 @@ namespace {
 using binlog::Position;
 using binlog::Tracking;
 using values::json_string;
-
-template <typename Integer>
-Integer number(const Json& object, std::string_view name) {
-  const std::optional<Integer> value = parse_integer<Integer>(object[name].text());
-  if (!value) throw DecodeError("its \"{}\" is missing or not a number in range", name);
-  return *value;
-}
-
-std::string text(const Json& object, std::string_view name) {
-  const Json value = object[name];
-  if (!value.is_string()) throw DecodeError("its \"{}\" is missing or not text", name);
-  return value.string();
-}
-
-std::vector<Json> list(const Json& object, std::string_view name) {
-  const Json value = object[name];
-  if (!value.is_array()) throw DecodeError("its \"{}\" is missing or not a list", name);
-  return value.items();
-}
 
 Position decode_position(const Json& root) {
   Position position;
@@ -66,12 +49,12 @@ std::string Checkpoint::encode() const {
   }
   return fmt::format(
       R"({{"format":{},"name":{},"epoch":{},"seq":"{}","gtids":{},"file":{},"pos":{},"commit_ms":{},"server":{},)"
-      R"("file_created":{},"landmark_pos":{},"landmark_digest":{},"prepared":[{}],"writer":{},"written_ms":{}}})",
+      R"("file_created":{},"landmark_pos":{},"landmark_digest":{},"prepared":[{}],"writer":{},"written_ms":{},"since":{},"control":{},"snapshots":{}}})",
       kCheckpointFormat, json_string(pipeline), epoch, binlog::sequence_text(epoch, position.counter),
       position.tracking == Tracking::by_gtid ? json_string(position.gtids.text()) : "null",
       json_string(position.log.name), position.offset, position.commit_time_ms, json_string(position.log.server),
       position.log.created, position.landmark.offset, position.landmark.digest, join(prepared, ","),
-      json_string(writer), written_ms);
+      json_string(writer), written_ms, since, control_offset, encode_snapshots(snapshots));
 }
 
 Checkpoint Checkpoint::decode(std::string_view stored) {
@@ -89,6 +72,9 @@ Checkpoint Checkpoint::decode(std::string_view stored) {
     throw DecodeError("its \"seq\" does not fit its \"epoch\"");
   }
   checkpoint.position.counter = *sequence & ((uint64_t{1} << binlog::kCounterBits) - 1);
+  if (root["since"].exists()) checkpoint.since = number<uint64_t>(root, "since");
+  if (root["control"].exists()) checkpoint.control_offset = number<int64_t>(root, "control");
+  if (root["snapshots"].exists()) checkpoint.snapshots = decode_snapshots(root["snapshots"]);
   return checkpoint;
 }
 

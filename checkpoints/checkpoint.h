@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "binlog/position.h"
+#include "snapshot/progress.h"
 
 namespace binwake::checkpoints {
 
@@ -17,6 +18,9 @@ struct Checkpoint {
   binlog::Position position;
   std::string writer;  // the process that stored it
   int64_t written_ms = 0;
+  uint64_t since = 0;  // the counter at the first start or the latest jump: what follows it was published
+  snapshot::Progress snapshots;
+  int64_t control_offset = 0;  // of the next request on the control topic
 
   // One line of JSON.
   std::string encode() const;

@@ -9,15 +9,7 @@ namespace {
 
 using clients::KafkaReader;
 
-constexpr std::string_view kKey = "checkpoint";
 constexpr int32_t kPartition = 0;
-
-[[noreturn]] void refuse_damaged(const std::string& topic, std::string_view problem) {
-  throw Failure(
-      "the checkpoint on topic {} is damaged: {}. Find the position of the last event that was published, and go on "
-      "from there with `binwake checkpoint reset POS`",
-      topic, problem);
-}
 
 }  // namespace
 
@@ -25,8 +17,8 @@ std::string internal_name(std::string_view pipeline, std::string_view part) {
   return fmt::format("binwake.{}.{}", pipeline, part);
 }
 
-KafkaStore::KafkaStore(clients::KafkaProperties properties, const std::string& pipeline, std::stop_token stop)
-    : properties_(std::move(properties)), topic_(internal_name(pipeline, "checkpoints")), stop_(std::move(stop)) {}
+KafkaStore::KafkaStore(clients::KafkaProperties properties, std::string topic, std::string key, std::stop_token stop)
+    : properties_(std::move(properties)), topic_(std::move(topic)), key_(std::move(key)), stop_(std::move(stop)) {}
 
 bool KafkaStore::prepare(const clients::KafkaClient& client, std::optional<int> replication) const {
   if (!clients::partition_count(client, topic_)) {
@@ -52,35 +44,68 @@ std::optional<Checkpoint> KafkaStore::peek() const {
 }
 
 std::optional<Checkpoint> KafkaStore::read_last(bool wait_for_open_transactions) const {
-  KafkaReader reader(properties_, KafkaReader::Isolation::committed, stop_);
+  const KafkaReader reader(properties_, KafkaReader::Isolation::committed, stop_);
   if (!clients::partition_count(reader.client(), topic_)) {
     if (wait_for_open_transactions) throw Transient("a broker does not know topic {} yet", topic_);
     return std::nullopt;
   }
   // A committed reader's end stops at any open transaction, behind which a newer checkpoint could hide.
-  const KafkaReader::Range all =
-      wait_for_open_transactions
-          ? KafkaReader(properties_, KafkaReader::Isolation::uncommitted, stop_).range(topic_, kPartition)
-          : reader.range(topic_, kPartition);
-
+  const KafkaReader::Range all = wait_for_open_transactions
+                                     ? clients::written_range(properties_, topic_, kPartition, stop_)
+                                     : reader.range(topic_, kPartition);
   std::optional<std::string> last;
   for (int64_t window = 64, first = all.end; !last && first > all.first; window *= 16) {
     first = std::max(all.first, all.end - window);
     reader.read(topic_, kPartition, {first, all.end}, [&](const KafkaReader::Message& message) {
-      if (message.key == kKey) last = message.value.value_or("");
+      if (message.key == key_) last = message.value.value_or("");
     });
   }
-  if (!last && all.first > 0) refuse_damaged(topic_, "its records have been deleted");
-  if (!last) return std::nullopt;
-  try {
-    return Checkpoint::decode(*last);
-  } catch (const DecodeError& error) {
-    refuse_damaged(topic_, error.what());
+  if (!last && all.first > 0 && is_live()) refuse_damaged("its records have been deleted");
+  if (!last || (last->empty() && !is_live())) return std::nullopt;
+  return decode(*last);
+}
+
+std::map<std::string, Checkpoint> KafkaStore::load_all() const {
+  const KafkaReader reader(properties_, KafkaReader::Isolation::committed, stop_);
+  std::map<std::string, std::string> stored;
+  if (clients::partition_count(reader.client(), topic_)) {
+    reader.read(topic_, kPartition, clients::written_range(properties_, topic_, kPartition, stop_),
+                [&](const KafkaReader::Message& message) {
+                  stored[std::string(message.key.value_or(""))] = message.value.value_or("");
+                });
   }
+  std::map<std::string, Checkpoint> all;
+  for (const auto& [key, value] : stored) {
+    if (!value.empty()) all.emplace(key, decode(value));
+  }
+  return all;
 }
 
 void KafkaStore::add(clients::KafkaProducer& producer, const Checkpoint& checkpoint) const {
-  producer.send(producer.topic(topic_), kPartition, kKey, checkpoint.encode());
+  producer.send(producer.topic(topic_), kPartition, key_, checkpoint.encode());
+}
+
+void KafkaStore::remove(clients::KafkaProducer& producer) const {
+  producer.send(producer.topic(topic_), kPartition, key_, std::nullopt);
+}
+
+bool KafkaStore::is_live() const {
+  return topic_.ends_with(".checkpoints");
+}
+
+Checkpoint KafkaStore::decode(std::string_view stored) const {
+  try {
+    return Checkpoint::decode(stored);
+  } catch (const DecodeError& error) {
+    refuse_damaged(error.what());
+  }
+}
+
+void KafkaStore::refuse_damaged(std::string_view problem) const {
+  throw CheckpointDamaged("the checkpoint on topic {} is damaged: {}. {}", topic_, problem,
+                          is_live() ? "Find the position of the last event that was published, and go on from there "
+                                      "with `binwake checkpoint reset POS`"
+                                    : "Write a tombstone for its key, or delete the topic");
 }
 
 }  // namespace binwake::checkpoints

@@ -62,6 +62,7 @@ struct KafkaClient::Reports {
   std::optional<std::pair<int, std::string>> first_rejection;
   bool login_refused = false;
   std::atomic<uint64_t> end_requests = 0;
+  int64_t last_offset = -1;  // deliveries are reported on the thread that polls
 
   static Reports& of(const rd_kafka_t* handle) { return *static_cast<Reports*>(rd_kafka_opaque(handle)); }
 
@@ -82,12 +83,14 @@ struct KafkaClient::Reports {
   // from this producer on the partition takes any batch as the first, and then the refused one is lost. So only a
   // record with an offset of its own counts.
   static void on_delivery(rd_kafka_t* /*handle*/, const rd_kafka_message_t* message, void* opaque) {
+    Reports& reports = *static_cast<Reports*>(opaque);
+    reports.last_offset = message->offset;
     rd_kafka_resp_err_t code = message->err;
     if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
       if (message->offset >= 0 && rd_kafka_message_status(message) == RD_KAFKA_MSG_STATUS_PERSISTED) return;
       code = RD_KAFKA_RESP_ERR_OUT_OF_ORDER_SEQUENCE_NUMBER;
     }
-    Reports& reports = *static_cast<Reports*>(opaque);
+    
     const std::lock_guard lock(reports.mutex);
     const bool only_a_consequence = code == RD_KAFKA_RESP_ERR__PURGE_QUEUE || code == RD_KAFKA_RESP_ERR__PURGE_INFLIGHT;
     if (!reports.first_rejection && !only_a_consequence) {
@@ -165,6 +168,10 @@ void KafkaClient::pause_or_fail(std::string_view action, int code,
                                 std::chrono::steady_clock::time_point deadline) const {
   sleep_for(std::chrono::milliseconds(20), stop_);
   if (std::chrono::steady_clock::now() >= deadline) fail(action, code);
+}
+
+int64_t KafkaClient::last_delivered_offset() const {
+  return reports_->last_offset;
 }
 
 uint64_t KafkaClient::end_requests_sent() const {

@@ -51,6 +51,7 @@ class KafkaClient {
 
   // How many requests to end a transaction have left this client.
   uint64_t end_requests_sent() const;
+  int64_t last_delivered_offset() const;
   // The first record that the broker did not confirm: its error code and topic.
   std::optional<std::pair<int, std::string>> first_rejection() const;
 

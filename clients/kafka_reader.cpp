@@ -16,7 +16,7 @@ KafkaProperties for_reading(KafkaProperties properties, KafkaReader::Isolation i
   properties["enable.auto.offset.store"] = "false";
   properties["auto.offset.reset"] = "error";
   properties["check.crcs"] = "true";
-  properties["fetch.wait.max.ms"] = "10";
+  properties.try_emplace("fetch.wait.max.ms", "10");
   properties["fetch.error.backoff.ms"] = "50";
   properties["queued.max.messages.kbytes"] = "4096";
   return properties;
@@ -26,18 +26,6 @@ std::optional<std::string_view> view_of(const void* data, size_t size) {
   if (data == nullptr) return std::nullopt;
   return std::string_view(static_cast<const char*>(data), size);
 }
-
-class Fetching {
- public:
-  Fetching(rd_kafka_topic_t* topic, int32_t partition) : topic_(topic), partition_(partition) {}
-  Fetching(const Fetching&) = delete;
-  Fetching& operator=(const Fetching&) = delete;
-  ~Fetching() { rd_kafka_consume_stop(topic_, partition_); }
-
- private:
-  rd_kafka_topic_t* topic_;
-  int32_t partition_;
-};
 
 }  // namespace
 
@@ -56,32 +44,53 @@ KafkaReader::Range KafkaReader::range(const std::string& topic, int32_t partitio
 }
 
 void KafkaReader::read(const std::string& topic, int32_t partition, Range range,
-                       const std::function<void(const Message&)>& take) {
-  if (range.first >= range.end) return;
-  const std::string action = "read topic " + topic;
-  const Owned<rd_kafka_topic_t, rd_kafka_topic_destroy> handle(
-      rd_kafka_topic_new(client_.handle(), topic.c_str(), nullptr));
-  if (!handle || rd_kafka_consume_start(handle.get(), partition, range.first) != 0) {
-    client_.fail(action, rd_kafka_last_error());
-  }
-  const Fetching fetching(handle.get(), partition);
+                       const std::function<void(const Message&)>& take) const {
+  if (range.first < range.end) KafkaCursor(*this, topic, partition, range.first).read_until(range.end, take);
+}
 
-  // Transaction markers and aborted records take up offsets, so only the end-of-partition event tells how far we are.
-  for (int64_t next = range.first; next < range.end;) {
-    Owned<rd_kafka_message_t, rd_kafka_message_destroy> message;
-    const int code = client_.ask(action, [&](int timeout_ms) {
-      message.reset(rd_kafka_consume(handle.get(), partition, timeout_ms));
-      return message ? message->err : rd_kafka_last_error();
-    });
-    if (code == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
-      next = message->offset;
-    } else if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
-      next = message->offset + 1;
-      take({message->offset, view_of(message->key, message->key_len), view_of(message->payload, message->len)});
-    } else {
-      client_.fail(action, code);
-    }
+KafkaReader::Range written_range(const KafkaProperties& properties, const std::string& topic, int32_t partition, const std::stop_token& stop) {
+  return KafkaReader(properties, KafkaReader::Isolation::uncommitted, stop).range(topic, partition);
+}
+
+KafkaCursor::KafkaCursor(const KafkaReader& reader, const std::string& topic, int32_t partition, int64_t offset)
+    : client_(reader.client()),
+      action_("read topic " + topic),
+      topic_(rd_kafka_topic_new(client_.handle(), topic.c_str(), nullptr), &rd_kafka_topic_destroy),
+      partition_(partition),
+      next_(offset) {
+  if (!topic_ || rd_kafka_consume_start(topic_.get(), partition, offset) != 0) client_.fail(action_, rd_kafka_last_error());
+}
+
+KafkaCursor::~KafkaCursor() {
+  rd_kafka_consume_stop(topic_.get(), partition_);
+}
+
+void KafkaCursor::read_until(int64_t end, const Take& take) {
+  while (next_ < end) {
+    const int code = client_.ask(action_, [&](int timeout_ms) { return step(timeout_ms, take); });
+    if (code != RD_KAFKA_RESP_ERR_NO_ERROR) client_.fail(action_, code);
   }
+}
+
+void KafkaCursor::poll(const Take& take) {
+  int code = RD_KAFKA_RESP_ERR_NO_ERROR;
+  while (code == RD_KAFKA_RESP_ERR_NO_ERROR) code = step(0, take);
+  if (code != RD_KAFKA_RESP_ERR__TIMED_OUT) client_.fail(action_, code);
+}
+
+int KafkaCursor::step(int timeout_ms, const Take& take) {
+  const Owned<rd_kafka_message_t, rd_kafka_message_destroy> message(rd_kafka_consume(topic_.get(), partition_, timeout_ms));
+  if (!message) return rd_kafka_last_error();
+  // Transaction markers and aborted records take up offsets, so only the end-of-partition event tells how far we are.
+  if (message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
+    next_ = message->offset;
+    return RD_KAFKA_RESP_ERR_NO_ERROR;
+  }
+  if (message->err == RD_KAFKA_RESP_ERR_NO_ERROR) {
+    next_ = message->offset + 1;
+    take({message->offset, view_of(message->key, message->key_len), view_of(message->payload, message->len)});
+  }
+  return message->err;
 }
 
 }  // namespace binwake::clients

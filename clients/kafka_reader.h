@@ -8,6 +8,8 @@
 
 #include "clients/kafka_client.h"
 
+struct rd_kafka_topic_s;
+
 namespace binwake::clients {
 
 // Reads single partitions, outside any consumer group.
@@ -35,10 +37,37 @@ class KafkaReader {
 
   // Passes on the messages from `range.first` until it has read past `range.end`, which may lie behind a transaction
   // that is still open: then it waits for that to end.
-  void read(const std::string& topic, int32_t partition, Range range, const std::function<void(const Message&)>& take);
+  void read(const std::string& topic, int32_t partition, Range range, const std::function<void(const Message&)>& take) const;
 
  private:
   KafkaClient client_;
+};
+
+// Up to the last record written, even in a transaction that is open, or whose commit is not yet visible.
+KafkaReader::Range written_range(const KafkaProperties& properties, const std::string& topic, int32_t partition, const std::stop_token& stop);
+
+// Follows one partition. The reader must outlive it.
+class KafkaCursor {
+ public:
+  using Take = std::function<void(const KafkaReader::Message&)>;
+
+  KafkaCursor(const KafkaReader& reader, const std::string& topic, int32_t partition, int64_t offset);
+  KafkaCursor(const KafkaCursor&) = delete;
+  KafkaCursor& operator=(const KafkaCursor&) = delete;
+  ~KafkaCursor();
+
+  void read_until(int64_t end, const Take& take);
+  // Passes on what has arrived, without waiting.
+  void poll(const Take& take);
+
+ private:
+  int step(int timeout_ms, const Take& take);
+
+  const KafkaClient& client_;
+  std::string action_;
+  std::unique_ptr<rd_kafka_topic_s, void (*)(rd_kafka_topic_s*)> topic_;
+  int32_t partition_;
+  int64_t next_;
 };
 
 }  // namespace binwake::clients

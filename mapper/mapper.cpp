@@ -34,6 +34,23 @@ void Mapper::map(const binlog::Transaction& transaction, RecordSink& sink) {
   }
 }
 
+void Mapper::map_existing(const ExistingRows& rows, std::vector<RowPlan>& row_plans,
+                          const std::vector<OutboxPlan>& outboxes, RecordSink& sink) {
+  stamp_.begin({.log = std::make_shared<binlog::LogFile>(rows.position->log),
+                .start = rows.position->offset,
+                .counter = rows.position->counter,
+                .commit_time_ms = rows.time_ms,
+                .server_id = rows.server_id});
+  stamp_.transaction_id = "snapshot:" + rows.snapshot_id;
+  const size_t width = rows.table->columns.size();
+  uint64_t ordinal = rows.first_ordinal;
+  for (size_t at = 0; at < rows.cells.size(); at += width, ++ordinal) {
+    const binlog::Row row = rows.cells.subspan(at, width);
+    for (RowPlan& plan : row_plans) row_events_.add_existing(plan, {{}, row, ordinal, ordinal}, sink);
+    for (const OutboxPlan& plan : outboxes) outbox_events_.add_row(plan, row, sink);
+  }
+}
+
 void Mapper::map_changes(const binlog::Changes& changes, RecordSink& sink) {
   index_ = 0;
   domain_events_.begin();

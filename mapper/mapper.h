@@ -24,6 +24,19 @@ class Mapper {
   // cannot publish rightly; the sink may have some of the transaction's records by then.
   void map(const binlog::Transaction& transaction, RecordSink& sink);
 
+ // Rows as a snapshot has read them. They fire no domain events.
+  struct ExistingRows {
+    std::string snapshot_id;
+    const binlog::Position* position;  // of the stream, whose sequence number they take
+    int64_t time_ms;
+    uint32_t server_id;
+    const binlog::TableMap* table;
+    binlog::Row cells;  // row after row
+    uint64_t first_ordinal;
+  };
+  void map_existing(const ExistingRows& rows, std::vector<RowPlan>& row_plans, const std::vector<OutboxPlan>& outboxes,
+                    RecordSink& sink);
+
  private:
   // Counts a table's changes in the transaction in hand, whichever table maps describe it.
   struct Ordinals {

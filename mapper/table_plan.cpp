@@ -6,10 +6,10 @@
 
 namespace binwake::mapper {
 
-std::vector<RowPlan> plan_rows(const Rules& rules, const binlog::TableMap& table) {
+std::vector<RowPlan> plan_rows(const Rules& rules, const binlog::TableMap& table, bool only_with_snapshot) {
   std::vector<RowPlan> plans;
   for (const RowsRule& rule : rules.rows) {
-    if (!rule.selects(table.name)) continue;
+    if (!rule.selects(table.name) || (only_with_snapshot && !rule.snapshot)) continue;
     RowPlan plan(rules, rule, table);
     const auto rival =
         std::find_if(plans.begin(), plans.end(), [&](const RowPlan& it) { return it.topic == plan.topic; });

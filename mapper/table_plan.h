@@ -31,6 +31,6 @@ struct TablePlan {
 };
 
 // The [[rows]] blocks' plans for a table, one for each topic. For a table known only by name they have no columns.
-std::vector<RowPlan> plan_rows(const Rules& rules, const binlog::TableMap& table);
+std::vector<RowPlan> plan_rows(const Rules& rules, const binlog::TableMap& table, bool only_with_snapshot = false);
 
 }  // namespace binwake::mapper

@@ -32,6 +32,10 @@ bool LineSink::drop_unfinished() {
   return true;
 }
 
+void LineSink::end_torn_line() {
+  if (out_.last_byte().value_or('\n') != '\n') out_.write("\n");
+}
+
 void LineSink::flush() {
   out_.write(pending_.view());
   pending_.clear();

@@ -18,6 +18,8 @@ class LineSink : public Sink {
   // A transaction too large to hold back has been printed in part, which at-least-once output allows.
   bool drop_unfinished() override;
 
+  // A crash may have left half a line at the end of the file that this appends to.
+  void end_torn_line();
   void flush();
   // If the output is a file, it survives a power loss from here on.
   void sync() { out_.sync(); }

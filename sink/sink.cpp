@@ -9,11 +9,20 @@ namespace binwake::sink {
 using mapper::Record;
 
 void Sink::add(const Record& record) {
+  if (!filter_) return deliver(record);
+  if (Record changed = record; filter_(changed)) deliver(changed);
+}
+
+void Sink::add_unroutable(const Record& record, std::string_view reason) {
+  if (Record changed = record; !filter_ || filter_(changed)) refuse_unroutable(changed, reason);
+}
+
+void Sink::deliver(const Record& record) {
   const Refusal refusal = write(record);
   if (refusal.kind == Refusal::Kind::none) {
     ++records_written_;
   } else if (refusal.kind == Refusal::Kind::no_topic && record.kind == Record::Kind::outbox) {
-    add_unroutable(record, refusal.reason);
+    refuse_unroutable(record, refusal.reason);
   } else if (refusal.kind == Refusal::Kind::no_topic) {
     throw Failure("{}. Create it, or remove that setting", refusal.reason);
   } else if (dead_letters_.oversized) {
@@ -26,7 +35,7 @@ void Sink::add(const Record& record) {
   }
 }
 
-void Sink::add_unroutable(const Record& record, std::string_view reason) {
+void Sink::refuse_unroutable(const Record& record, std::string_view reason) {
   if (!dead_letters_.unroutable) {
     throw Failure(
         "outbox row \"{}\" of table {} cannot be routed: {}. Change the [[outbox]] block to fit it, or set "

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -29,6 +30,10 @@ class Sink : public mapper::RecordSink {
   // Takes back the records since then. False if it is too late for that.
   virtual bool drop_unfinished() = 0;
 
+  // Sees each record first, and may change it, or drop it by returning false.
+  using Filter = std::function<bool(mapper::Record&)>;
+  void set_filter(Filter filter) { filter_ = std::move(filter); }
+
   uint64_t records_written() const { return records_written_; }
 
  protected:
@@ -42,10 +47,13 @@ class Sink : public mapper::RecordSink {
   virtual Refusal write(const mapper::Record& record) = 0;
 
  private:
+  void deliver(const mapper::Record& record);
+  void refuse_unroutable(const mapper::Record& record, std::string_view reason);
   Refusal write_letter(const mapper::Record& record, std::string_view kind, std::string_view reason, bool with_content);
   void set_aside(const mapper::Record& record, std::string_view kind, std::string_view reason, bool with_content);
 
   DeadLetterOptions dead_letters_;
+  Filter filter_;
   Buffer letter_;
   uint64_t records_written_ = 0;
 };

@@ -26,7 +26,7 @@ void find_key(MysqlConnection& connection, TableInfo& table) {
         part.at(kNotUnique) == "0" && part.at(kNullable).empty() && !prefix && part.at(kMethod) != "HASH";
     if (column == table.columns.end() || (part.at(kIndex) != "PRIMARY" && !stands_in)) return table.key.clear();
     table.key.push_back(static_cast<uint32_t>(column - table.columns.begin()));
-    table.key_has_prefix = table.key_has_prefix || prefix;
+    
   }
 }
 
@@ -49,8 +49,7 @@ std::vector<binlog::TableName> list_tables(MysqlConnection& connection) {
 }
 
 TableInfo describe_table(MysqlConnection& connection, const binlog::TableName& name) {
-  constexpr unsigned kNoSuchDatabase = 1049;
-  constexpr unsigned kNoSuchTable = 1146;
+  
   TableInfo table{name};
   try {
     for (const auto& row : connection.query("SHOW FULL COLUMNS FROM " + quote_table(name))) {
@@ -61,7 +60,7 @@ TableInfo describe_table(MysqlConnection& connection, const binlog::TableName& n
     }
     find_key(connection, table);
   } catch (const clients::MysqlRefusal& refusal) {
-    if (refusal.code() != kNoSuchTable && refusal.code() != kNoSuchDatabase) throw;
+    if (!is_missing_table(refusal)) throw;
     return {name};
   }
   return table;
@@ -78,6 +77,17 @@ bool has_cascading_key(MysqlConnection& connection, const binlog::TableName& nam
     }
   }
   return false;
+}
+
+bool is_system_versioned(MysqlConnection& connection, const binlog::TableName& name) {
+  return !connection.query(fmt::format("SELECT 1 FROM information_schema.TABLES WHERE TABLE_SCHEMA = {} AND TABLE_NAME = {} "
+                                "AND TABLE_TYPE = 'SYSTEM VERSIONED'", clients::quote_text(name.db), clients::quote_text(name.table))).empty();
+}
+
+bool is_missing_table(const clients::MysqlRefusal& refusal) {
+  constexpr unsigned kNoSuchDatabase = 1049;
+  constexpr unsigned kNoSuchTable = 1146;
+  return refusal.code() == kNoSuchTable || refusal.code() == kNoSuchDatabase;
 }
 
 std::string quote_table(const binlog::TableName& name) {

@@ -22,7 +22,7 @@ struct TableInfo {
   binlog::TableName name;
   std::vector<ColumnInfo> columns;
   std::vector<uint32_t> key;  // the one that the log reports
-  bool key_has_prefix = false;
+  
 };
 
 std::vector<binlog::TableName> list_tables(clients::MysqlConnection& connection);
@@ -31,6 +31,9 @@ TableInfo describe_table(clients::MysqlConnection& connection, const binlog::Tab
 // Whether a foreign key changes its rows when the parent's change.
 bool has_cascading_key(clients::MysqlConnection& connection, const binlog::TableName& name);
 
+bool is_system_versioned(clients::MysqlConnection& connection, const binlog::TableName& name);
+
+bool is_missing_table(const clients::MysqlRefusal& refusal);
 std::string quote_table(const binlog::TableName& name);
 
 values::Kind kind_of(const ColumnInfo& column);

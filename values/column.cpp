@@ -162,6 +162,10 @@ void append_geometry(Buffer& out, std::string_view stored) {
   out.append(R"("})");
 }
 
+void append_printed_json(Buffer& out, std::string_view text) {
+  if (!append_if_json(out, text)) throw DecodeError("the server prints a JSON value that is not valid JSON");
+}
+
 void append_vector(Buffer& out, std::string_view stored) {
   out.append('[');
   for (ByteReader in(stored); !in.empty();) {
@@ -192,7 +196,7 @@ void append_value(Buffer& out, const Column& column, std::string_view stored) {
     case Kind::binary: return append_binary<escape>(out, column, column.compressed ? uncompressed(stored) : stored);
     case Kind::enumeration: return append_enumeration<escape>(out, column, stored);
     case Kind::set: return append_set<escape>(out, column, stored);
-    case Kind::json: return append_binary_json(out, stored);
+    case Kind::json: return column.printed ? append_printed_json(out, stored) : append_binary_json(out, stored);
     case Kind::geometry: return append_geometry(out, stored);
     case Kind::vector: return append_vector(out, stored);
   }

@@ -1,0 +1,73 @@
+#include "checkpoints/control_topic.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/log.h"
+#include "checkpoints/json_fields.h"
+#include "checkpoints/snapshots_json.h"
+#include "clients/kafka_admin.h"
+
+namespace binwake::checkpoints {
+namespace {
+
+using clients::KafkaReader;
+
+constexpr std::array<std::string_view, 3> kKinds = {"ping", "snapshot", "cancel-snapshots"};
+
+clients::KafkaProperties waiting_longer(clients::KafkaProperties properties) {
+  properties["fetch.wait.max.ms"] = "200";
+  return properties;
+}
+
+clients::KafkaCursor::Take decoding(const ControlInbox::Take& take) {
+  return [&take](const KafkaReader::Message& message) {
+    Request request;
+    try {
+      request = Request::decode(message.value.value_or(""));
+    } catch (const DecodeError& error) {
+      log::warning("ignoring the request at offset {} of the control topic: {}", message.offset, error.what());
+    }
+    take(request, message.offset + 1);
+  };
+}
+
+}  // namespace
+
+std::string Request::encode() const {
+  return fmt::format(R"({{"format":{},"request":"{}"{}}})", kControlFormat, kKinds.at(static_cast<size_t>(kind)),
+                     kind == Kind::snapshot ? R"(,"snapshot":)" + encode_job(job) : "");
+}
+
+Request Request::decode(std::string_view stored) {
+  const Json root(stored);
+  if (!root.is_valid() || number<int>(root, "format") != kControlFormat) throw DecodeError("its format is unknown");
+  const auto* kind = std::find(kKinds.begin(), kKinds.end(), text(root, "request"));
+  if (kind == kKinds.end()) throw DecodeError("it asks for something unknown");
+  Request request{static_cast<Kind>(kind - kKinds.begin())};
+  if (request.kind == Kind::snapshot) request.job = decode_job(root["snapshot"]);
+  return request;
+}
+
+int64_t send_request(clients::KafkaProducer& producer, const std::string& topic, const Request& request) {
+  producer.send(producer.topic(topic), 0, std::nullopt, request.encode());
+  producer.commit();
+  return producer.client().last_delivered_offset() + 1;
+}
+
+ControlInbox::ControlInbox(clients::KafkaProperties properties, const std::string& topic, int64_t offset,
+                           const Take& take, const std::stop_token& stop)
+    : reader_(waiting_longer(std::move(properties)), KafkaReader::Isolation::committed, stop) {
+  if (!clients::partition_count(reader_.client(), topic)) throw Transient("a broker does not know topic {} yet", topic);
+  const KafkaReader::Range range = reader_.range(topic, 0);
+  // Past the end if the topic was made anew.
+  if (offset > range.end) take({}, range.first);
+  cursor_.emplace(reader_, topic, 0, offset < range.first || offset > range.end ? range.first : offset)
+      .read_until(range.end, decoding(take));
+}
+
+void ControlInbox::poll(const Take& take) {
+  if (cursor_) cursor_->poll(decoding(take));
+}
+
+}  // namespace binwake::checkpoints

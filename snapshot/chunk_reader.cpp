@@ -1,0 +1,157 @@
+#include "snapshot/chunk_reader.h"
+
+#include "base/text.h"
+#include "snapshot/column_reading.h"
+#include "snapshot/visibility.h"
+
+namespace binwake::snapshot {
+namespace {
+
+using binlog::Cell;
+using clients::MysqlConnection;
+using clients::quote_identifier;
+
+// Rows past this are left for the next chunk.
+constexpr size_t kMaxChunkBytes = size_t{8} << 20;
+
+std::string key_definition(const TableInfo& table) {
+  std::vector<std::string> parts;
+  for (const uint32_t index : table.key) {
+    const ColumnInfo& column = table.columns[index];
+    parts.emplace_back(trim(fmt::format("{} {} {}", column.name, column.full_type, column.collation)));
+  }
+  return join(parts, ", ");
+}
+
+// Spelt out, since the servers do not use an index for (a, b) > (x, y).
+std::string after_condition(const TableInfo& table, const std::vector<ColumnReading>& readings,
+                            const std::vector<std::string>& last_key) {
+  std::vector<std::string> alternatives;
+  std::string equal_so_far;
+  for (size_t i = 0; i < table.key.size(); ++i) {
+    const std::string name = quote_identifier(table.columns[table.key[i]].name);
+    const std::string literal = readings[table.key[i]].literal(last_key[i]);
+    alternatives.push_back(fmt::format("({}{} > {})", equal_so_far, name, literal));
+    equal_so_far += fmt::format("{} = {} AND ", name, literal);
+  }
+  return join(alternatives, " OR ");
+}
+
+}  // namespace
+
+void require_readable(MysqlConnection& connection, const TableInfo& table) {
+  const std::string name = table.name.dotted();
+  if (table.key.empty()) {
+    throw Failure(
+        "table {} cannot have a snapshot: it has no primary key, and no unique key of NOT NULL columns, to read it in "
+        "order by. Add one, or leave the table out of snapshots",
+        name);
+  }
+  if (is_system_versioned(connection, table.name)) {
+    throw Failure(
+        "table {} cannot have a snapshot: it is system-versioned, so the log's rows and keys are not those that SELECT "
+        "shows. Leave it out of snapshots",
+        name);
+  }
+  try {
+    // This needs every column, so it also tells if the catalogue hides some from the account.
+    connection.query(fmt::format("SELECT * FROM {} LIMIT 0", quote_table(table.name)));
+  } catch (const clients::MysqlRefusal& refusal) {
+    if (!refusal.lacks_privilege()) throw;
+    throw Failure("table {} cannot have a snapshot: {}. Grant the account SELECT on it", name, refusal.what());
+  }
+}
+
+ChunkReader::ChunkReader(binlog::Server server) : server_(std::move(server)) {
+  MysqlConnection& connection = server_.connection();
+  // A short wait for a table under ALTER, since the stream stands still meanwhile.
+  connection.query(
+      "SET SESSION time_zone = '+00:00', sql_mode = 'ALLOW_INVALID_DATES', character_set_results = NULL, "
+      "lock_wait_timeout = 1, max_sort_length = 16384, sql_select_limit = DEFAULT");
+  connection.query("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ");
+  for (const auto& row : connection.query("SELECT COLLATION_NAME, ID, CHARACTER_SET_NAME, IS_DEFAULT "
+                                          "FROM information_schema.COLLATIONS WHERE ID IS NOT NULL")) {
+    collation_ids_[row.at(0)] = parse_integer<uint64_t>(row.at(1)).value_or(0);
+    if (row.at(3) == "Yes") collation_ids_[row.at(2)] = collation_ids_[row.at(0)];
+  }
+}
+
+const values::Charset* ChunkReader::charset_of(const ColumnInfo& column) const {
+  if (column.charset.empty()) return nullptr;
+  // MariaDB lists its newer collations without their character sets.
+  const auto id = collation_ids_.find(collation_ids_.contains(column.collation) ? column.collation : column.charset);
+  if (id == collation_ids_.end()) throw Failure("column {} has the unknown collation {}", column.name, column.collation);
+  return values::charset_of_collation(server_.flavor(), id->second);
+}
+
+bool ChunkReader::read(Chunk& chunk, const binlog::TableName& name, const Bookmark& from, size_t max_rows,
+                       const binlog::Position& published, const std::set<std::string>& committed_xids) {
+  constexpr unsigned kDefinitionChanged = 1412;
+  if (!begin_reading_after(server_, published, committed_xids)) return false;
+  MysqlConnection& connection = server_.connection();
+  chunk.table = {name};
+  chunk.cells.clear();
+  chunk.bytes.clear();
+  chunk.rows = 0;
+  chunk.is_last = true;
+  try {
+    // Opening the table keeps its definition as it is until the transaction ends.
+    connection.query(fmt::format("SELECT * FROM {} LIMIT 0", quote_table(name)));
+    const TableInfo table = describe_table(connection, name);
+    if (key_definition(table) != from.key_definition || table.key.empty()) require_readable(connection, table);
+    select(chunk, table, from, max_rows);
+  } catch (const clients::MysqlRefusal& refusal) {
+    if (refusal.code() == kDefinitionChanged) throw Transient("table {} was altered", name.dotted());
+    if (!is_missing_table(refusal)) throw;
+  }
+  connection.query("COMMIT");
+  return true;
+}
+
+void ChunkReader::select(Chunk& chunk, const TableInfo& table, const Bookmark& from, size_t max_rows) {
+  std::vector<ColumnReading> readings;
+  std::vector<std::string> expressions;
+  for (const ColumnInfo& column : table.columns) {
+    expressions.push_back(readings.emplace_back(column, charset_of(column)).expression());
+  }
+  std::vector<size_t> sorting_fields(readings.size());
+  for (size_t i = 0; i < readings.size(); ++i) {
+    const std::optional<std::string> number = readings[i].number_expression();
+    sorting_fields[i] = number ? expressions.size() : i;
+    if (number) expressions.push_back(*number);
+  }
+  std::vector<std::string> order;
+  for (const uint32_t index : table.key) order.push_back(quote_identifier(table.columns[index].name));
+
+  chunk.end = {key_definition(table), std::vector<std::string>(table.key.size())};
+  const bool resumes = from.key_definition == chunk.end.key_definition && from.last_key.size() == table.key.size();
+  const std::string sql = fmt::format("SELECT {} FROM {}{} ORDER BY {} LIMIT {}", join(expressions, ", "),
+                                      quote_table(table.name),
+                                      resumes ? " WHERE " + after_condition(table, readings, from.last_key) : "",
+                                      join(order, ", "), max_rows);
+  std::vector<size_t> ends;  // of each cell's bytes, which may yet move
+  size_t rows_sent = 0;
+  server_.connection().for_each_row(sql, [&](std::span<const MysqlConnection::Field> fields) {
+    ++rows_sent;
+    if (chunk.bytes.size() > kMaxChunkBytes) return;
+    ++chunk.rows;
+    for (size_t i = 0; i < readings.size(); ++i) {
+      const MysqlConnection::Field& field = fields[i];
+      if (field) readings[i].append_stored(chunk.bytes, *field, fields[sorting_fields[i]].value_or(""));
+      chunk.cells.push_back({{}, field ? Cell::State::present : Cell::State::null});
+      ends.push_back(chunk.bytes.size());
+    }
+    for (size_t i = 0; i < table.key.size(); ++i) {
+      chunk.end.last_key[i] = fields[sorting_fields[table.key[i]]].value_or("");
+    }
+  });
+
+  for (size_t i = 0, start = 0; i < ends.size(); start = ends[i++]) {
+    chunk.cells[i].stored = chunk.bytes.view().substr(start, ends[i] - start);
+  }
+  for (const ColumnReading& reading : readings) chunk.table.columns.push_back(reading.column());
+  chunk.table.key = table.key;
+  chunk.is_last = chunk.rows == rows_sent && rows_sent < max_rows;
+}
+
+}  // namespace binwake::snapshot

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/buffer.h"
+#include "binlog/row_reader.h"
+#include "binlog/server.h"
+#include "snapshot/catalog.h"
+#include "snapshot/progress.h"
+
+namespace binwake::snapshot {
+
+// Rows that follow one another in key order.
+struct Chunk {
+  binlog::TableMap table;           // without columns if the table is gone
+  std::vector<binlog::Cell> cells;  // row after row; they point into `bytes`
+  Buffer bytes;
+  size_t rows = 0;
+  Bookmark end;
+  bool is_last = false;
+};
+
+// Throws Failure, with the reason, if the table cannot be read in chunks.
+void require_readable(clients::MysqlConnection& connection, const TableInfo& table);
+
+// Reads tables a chunk at a time, each in a short read-only transaction that locks no row.
+class ChunkReader {
+ public:
+  explicit ChunkReader(binlog::Server server);
+
+  binlog::Server& server() { return server_; }
+
+  // Reads up to `max_rows` after `from`, in a state that includes everything up to `published` and the commits of
+  // these XA transactions. False if the server cannot show that yet. After an exception it is of no further use.
+  bool read(Chunk& chunk, const binlog::TableName& table, const Bookmark& from, size_t max_rows,
+            const binlog::Position& published, const std::set<std::string>& committed_xids);
+
+ private:
+  void select(Chunk& chunk, const TableInfo& table, const Bookmark& from, size_t max_rows);
+  const values::Charset* charset_of(const ColumnInfo& column) const;
+
+  binlog::Server server_;
+  std::map<std::string, uint64_t> collation_ids_;
+};
+
+}  // namespace binwake::snapshot
