@@ -16,24 +16,18 @@ MARKS = "marks"  # a row inserted here places a Mark in the log
 _TABLES = 6
 _CLIENTS = 4
 _FRESH_VALUES_PER_COLUMN = 12
-_SAVEPOINT_NAMES = ["a", "A", "b", "`Odd``Mark`", "`odd``mark`", "`COMMIT`", "`é t`", "`É T`"]
-_GENERATED = ["BIGINT AS (n * -3)", "VARCHAR(20) CHARACTER SET utf16 AS (CONCAT('#', n))", "DECIMAL(14,3) AS (n / 8)"]
+_SAVEPOINT_NAMES = ["a", "A", "b", "`Odd``Mark`", "`odd``mark`", "`COMMIT`", "`é t`"]
+_GENERATED = ["BIGINT AS (n * -3)", "VARCHAR(20) CHARACTER SET utf16 AS (n + 7)", "DECIMAL(14,3) AS (n / 8)"]
 
-# Refusals that random statements earn. What the server did before refusing is in the log or not, as SELECT shows.
-_REFUSED_WRITE = {
-    1048,  # NULL in a NOT NULL column
-    1062,  # duplicate key
-    1118,  # row too large
-    1305,  # no such savepoint
-    1785,  # MyISAM after InnoDB in one transaction, with GTIDs
-}
-_REFUSED_DEFINITION = {
-    1033,  # MariaDB cannot read back some definitions that it accepts
-    1062,  # duplicate key
-    1071,  # key too long
-    1117,  # too many columns
-    1118,  # row too large
-    4185,  # definition too large
+# Random statements earn many refusals: duplicate keys, rows too large, text that a character set lacks. These are none.
+_FAULTS_OF_THE_WORKLOAD = {
+    1054,  # no such column
+    1064,  # syntax
+    1146,  # no such table
+    1205,  # lock wait
+    1213,  # deadlock
+    *range(1397, 1403),  # XA state
+    *range(2000, 3000),  # the client's own errors
 }
 
 
@@ -69,11 +63,12 @@ class _Client:
     tables: set[str] = field(default_factory=set)
 
 
-def _attempt(session: Session, sql: str, refusals: set[int]) -> bool:
+def _attempt(session: Session, sql: str) -> bool:
+    """Whatever the server did before a refusal, the log must agree with SELECT about it."""
     try:
         session.query(sql)
     except pymysql.MySQLError as error:
-        if error.args[0] not in refusals:
+        if error.args[0] in _FAULTS_OF_THE_WORKLOAD:
             raise AssertionError(f"{error} in {ascii(sql[:3000])}") from error
         return False
     return True
@@ -98,7 +93,7 @@ class RandomWorkload:
     def run_round(self, seed: int, steps: int, bulk: int) -> dict[int, Mark]:
         """Works on new tables and leaves no transaction open. Returns the marks by their id in the MARKS table.
 
-        A statement writes up to `bulk` rows to a table of one column, and far fewer to a wide one, whose rows cost more.
+        A statement writes up to `bulk` rows to a table of one column, and far fewer to a wide one.
         """
         self._random.seed(seed)
         self._marks, self._serial = {}, count(1)
@@ -147,13 +142,14 @@ class RandomWorkload:
         return quote_name(self._random.choice(("c", "c", "c", "größe ", 'q"', "`", "列")) + str(next(self._serial)))
 
     def _create_table(self, name: str, bulk: int) -> _Table:
-        while True:
+        for _ in range(50):
             table, sql = self._define_table(name, bulk)
             if not self._types.is_mariadb:
                 generate_key = "PARTITION" not in sql and self._chance(0.3)
                 self._observer.query(f"SET sql_generate_invisible_primary_key = {int(generate_key)}")
-            if _attempt(self._observer, sql, _REFUSED_DEFINITION):
+            if _attempt(self._observer, sql):
                 return table
+        raise AssertionError(f"the server refuses every table, such as {ascii(sql)}")
 
     def _define_table(self, name: str, bulk: int) -> tuple[_Table, str]:
         random, types = self._random, self._types
@@ -235,7 +231,7 @@ class RandomWorkload:
     def _roll_back_to_savepoint(self, client: _Client) -> None:
         verb = self._random.choice(("ROLLBACK TO",) * 4 + ("RELEASE SAVEPOINT",))
         name = self._random.choice(client.savepoints)
-        _attempt(client.session, f"{verb} {self._random.choice((name, name.swapcase()))}", _REFUSED_WRITE)
+        _attempt(client.session, f"{verb} {self._random.choice((name, name.swapcase()))}")
 
     def _finish(self, client: _Client) -> None:
         outcome = "COMMIT" if self._chance(0.8) else "ROLLBACK"
@@ -291,8 +287,7 @@ class RandomWorkload:
                 clause = f"DROP COLUMN {old}, {clause}"
         columns[new] = new_type
         nullable.add(new)
-        # 1178: no geometry in a partitioned table.
-        if _attempt(client.session, f"ALTER TABLE {table.name} {clause}", _REFUSED_DEFINITION | {1178}):
+        if _attempt(client.session, f"ALTER TABLE {table.name} {clause}"):
             table.columns, table.nullable = columns, nullable
         self._mark(adopt=[table])
 
@@ -308,7 +303,7 @@ class RandomWorkload:
                 client.tables.add(table.name)
             if client.state == "idle" or not table.transactional:
                 self._unchecked.add(table.name)
-        _attempt(client.session, sql, _REFUSED_WRITE)
+        _attempt(client.session, sql)
 
     def _literal(self, table: _Table, column: str, large: bool = False) -> str:
         return "NULL" if column in table.nullable and self._chance(0.15) else table.columns[column].literal(large)

@@ -40,6 +40,9 @@ class Tail:
     def __init__(self, binwake: Binwake, database: Database, schema: str) -> None:
         self.binwake, self.database, self.schema = binwake, database, schema
         database.script("", schema=schema)
+        # A start at a file offset reads the file up to there, so leave a large one behind.
+        if int(database.position().split(":")[1]) > 1_000_000:
+            database.rotate()
         self.start = database.position()
         # The name is the one that `tail --file` uses, so that both give the same topics and ids.
         self.config: dict[str, Any] = {

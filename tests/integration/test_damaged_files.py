@@ -41,15 +41,16 @@ class Log:
         return bytes(damaged)
 
 
-@pytest.fixture
-def log(any_database, binwake, schema):
-    tail = Tail(binwake, any_database, schema)
+@pytest.fixture(params=["mysql8.4", "mariadb"])
+def log(request, databases, binwake, schema):
+    database = databases.get(request.param)
+    tail = Tail(binwake, database, schema)
     tail.script("CREATE TABLE entry (id INT PRIMARY KEY, at DATETIME(3), doc JSON, tag ENUM('a', 'b'), body BLOB)")
-    path = any_database.rotate()
+    path = database.rotate()
     for row_id in (1, 2, 3):
         tail.script(f"""INSERT INTO entry VALUES ({row_id}, NOW(), '{{"k": [1, "two"]}}', 'b', 'blob {row_id}')""")
-    any_database.rotate()
-    listed = any_database.query(f"SHOW BINLOG EVENTS IN '{path.name}'")
+    database.rotate()
+    listed = database.query(f"SHOW BINLOG EVENTS IN '{path.name}'")
     events = [Event(start, event_type, end) for _, start, event_type, _, end, _ in listed]
     assert row_ids(read(binwake, path.read_bytes(), status=0)) == [1, 2, 3]
     return Log(path.read_bytes(), events)

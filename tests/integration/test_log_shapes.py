@@ -3,12 +3,12 @@
 import pytest
 from tailing import Tail
 
-from harness import KINDS, Database
+from harness import Database
 
 TABLE = "CREATE TABLE entry (id INT PRIMARY KEY, body TEXT)"
 
 
-@pytest.fixture(scope="module", params=KINDS)
+@pytest.fixture(scope="module", params=["mysql8.0", "mysql8.4", "mariadb"])
 def own_database(request):
     """MySQL has no GTIDs here; MariaDB cannot be without."""
     with Database(request.param, **({} if request.param == "mariadb" else {"gtid_mode": "OFF"})) as database:

@@ -119,6 +119,42 @@ def test_a_statement_format_write_that_is_rolled_back_stops_nothing(tail):
     assert tail.run().ids == [2]
 
 
+# MySQL with GTIDs refuses such a transaction.
+@pytest.mark.parametrize("any_database", ["mariadb"], indirect=True)
+@pytest.mark.parametrize("ending", ["ROLLBACK", "ROLLBACK TO mark; COMMIT"])
+def test_a_statement_format_write_that_outlives_its_rollback_stops_the_pipeline(tail, ending):
+    tail.config["rows"] = [{"tables": [f"{tail.schema}.trail"]}]
+    tail.script("CREATE TABLE trail (id INT) ENGINE=MyISAM")
+    as_statement(tail, f"BEGIN; UPDATE other SET n = 8; SAVEPOINT mark; INSERT INTO trail VALUES (1); {ending}")
+    assert tail.database.query(f"SELECT id FROM {tail.schema}.trail") == [(1,)]
+    assert "binlog_format" in tail.run(status=1).result.stderr
+
+
+def test_truncating_a_temporary_table_does_not_truncate_the_table_that_it_hides(tail):
+    tail.config["errors"] = {"statement_writes": "warn"}
+    as_statement(tail, "CREATE TEMPORARY TABLE chosen (id INT); TRUNCATE chosen")
+    tail.script("INSERT INTO chosen VALUES (2, 2)")
+    assert [event["op"] for event in tail.run().events] == ["c"]
+
+
+@pytest.mark.parametrize("any_database", ["mariadb"], indirect=True)
+@pytest.mark.parametrize("second, kept", [("É", [2, 3]), ("ø", [2])])
+def test_savepoint_names_outside_ascii_are_matched_rightly_or_stop_the_pipeline(tail, second, kept):
+    """To the server é, É and e are one name, and ø is another. The temporary table keeps undone rows in the log."""
+    tail.script(
+        f"""
+        BEGIN; CREATE TEMPORARY TABLE scratch (id INT); INSERT INTO chosen VALUES (2, 0);
+        SAVEPOINT `é`; INSERT INTO chosen VALUES (3, 0);
+        SAVEPOINT `{second}`; INSERT INTO chosen VALUES (4, 0);
+        ROLLBACK TO e; COMMIT
+        """
+    )
+    assert [row_id for row_id, in tail.database.query(f"SELECT id FROM {tail.schema}.chosen WHERE id > 1")] == kept
+    result = tail.binwake.run("tail", "-c", tail.config_file(), "--until-caught-up", status=None)
+    assert (result.status, [record["key"]["id"] for record in result.records]) in [(0, kept), (1, [])]
+    assert result.status == 0 or "savepoint" in result.stderr
+
+
 def test_statements_that_remove_or_move_rows_are_warned_of(tail):
     unnoticed = []
     for sql in [

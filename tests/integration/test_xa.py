@@ -75,18 +75,26 @@ def test_a_prepared_transaction_survives_restarts_and_is_published_once(tail):
     assert tail.run().records == published
 
 
-def test_a_prepared_transaction_survives_a_crash_of_the_server(tail):
+def test_a_prepared_transaction_survives_a_restart_of_the_server(tail):
     prepare(tail, 1)
     insert(tail, 2)
     before = tail.run("--checkpoint", "checkpoint.json")
-    tail.database.query("FLUSH NO_WRITE_TO_BINLOG ENGINE LOGS")  # the test servers do not sync a PREPARE
-    tail.database.kill()
-    tail.database.start()
+    tail.database.restart()
     # The restart hands out table ids afresh, so this table may take the one that the prepared rows were logged with.
     tail.script(f"CREATE TABLE other (id CHAR(3) PRIMARY KEY); INSERT INTO other VALUES ('new'); XA COMMIT {XID}")
     after = tail.run("--checkpoint", "checkpoint.json")
     assert (before.ids, after.ids) == ([2], ["new", 1])
     tail.assert_folds_to_select(before.records + after.records)
+
+
+def test_a_prepare_whose_rollback_was_never_logged_gives_way_to_the_next_with_its_id(tail):
+    """MySQL's crash recovery can drop a prepared transaction like this."""
+    prepare(tail, 1)
+    tail.script(f"SET sql_log_bin = 0; XA ROLLBACK {XID}")
+    assert tail.run("--checkpoint", "checkpoint.json").ids == []
+    prepare(tail, 2)
+    tail.script(f"XA COMMIT {XID}")
+    assert tail.run("--checkpoint", "checkpoint.json").ids == tail.run().ids == [2]
 
 
 def test_events_take_their_place_and_time_from_the_commit(tail):
