@@ -21,6 +21,8 @@ constexpr Correction kBig5[] = {
 constexpr Correction kCp1256[] = {{0x8A, 0x8A, '?'}, {0x8F, 0x8F, '?'}, {0x98, 0x98, '?'}, {0x9A, 0x9A, '?'},
                                   {0x9F, 0x9F, '?'}, {0xAA, 0xAA, '?'}, {0xC0, 0xC0, '?'}, {0xFF, 0xFF, '?'}};
 constexpr Correction kCp866[] = {{0xFC, 0xFC, 0x207F}, {0xFD, 0xFD, 0x00B2}};
+constexpr Correction kCzech[] = {{0x80, 0x9F, '?'}};
+constexpr Correction kMariadbCzech[] = {{0x7F, 0x9F, '?'}};
 constexpr Correction kDec8[] = {{0xA0, 0xA0, 0x00A0}};
 constexpr Correction kEucjpms[] = {{0x80, 0x9F, '?'}};
 constexpr Correction kGb18030[] = {
@@ -90,6 +92,9 @@ constexpr LegacyCharset kCharsets[] = {
     {"koi8u", "KOI8-U", kKoi8u},
     {"latin1", "CP1252", kLatin1},
     {"latin2", "ISO-8859-2"},
+    // The one collation that converts otherwise than its character set.
+    {"latin2_czech_cs", "ISO-8859-2", kCzech},
+    {"latin2_czech_cs of MariaDB", "ISO-8859-2", kMariadbCzech, "", "", Long::none, false},
     {"latin5", "ISO-8859-9"},
     {"latin7", "ISO-8859-13"},
     {"macce", "MAC-CENTRALEUROPE"},
