@@ -48,10 +48,14 @@ File File::unlinked(const std::string& directory) {
   return file;
 }
 
-File File::standard_output() {
-  File file(::dup(STDOUT_FILENO), "standard output");
+File File::duplicate(int descriptor, std::string name) {
+  File file(::fcntl(descriptor, F_DUPFD_CLOEXEC, 0), std::move(name));
   if (file.descriptor_ < 0) file.fail("open");
   return file;
+}
+
+File File::standard_output() {
+  return duplicate(STDOUT_FILENO, "standard output");
 }
 
 File::File(File&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)), path_(std::move(other.path_)) {}

@@ -13,6 +13,7 @@ class File {
   File(std::string path, int flags);
   // A new file in `directory` that has no name, so that a crash leaves nothing behind.
   static File unlinked(const std::string& directory);
+  static File duplicate(int descriptor, std::string name);
   static File standard_output();
 
   File(File&& other) noexcept;
@@ -30,6 +31,7 @@ class File {
   void sync();
   // Held until the file is closed; false if another process holds it.
   bool try_lock();
+  int descriptor() const { return descriptor_; }
   bool is_terminal() const;
   // Even of a file that is open only for writing. Nothing if it is empty or no regular file.
   std::optional<char> last_byte() const;

@@ -7,6 +7,7 @@
 #include <array>
 #include <mutex>
 
+#include "base/file.h"
 #include "base/random.h"
 #include "base/text.h"
 
@@ -150,7 +151,8 @@ struct MysqlConnection::Session {
   std::unique_ptr<MYSQL, decltype(&mysql_close)> handle{nullptr, &mysql_close};
   std::string address;
   std::stop_token stop;
-  // After the handle, so that it is gone before the socket closes.
+  // A descriptor of our own: the library closes its own after an error, and the number may then be another's.
+  std::optional<File> socket;
   std::optional<std::stop_callback<std::function<void()>>> on_stop;
 #ifndef MARIADB_PACKAGE_VERSION
   MYSQL_RPL dump{};
@@ -208,7 +210,9 @@ MysqlConnection::MysqlConnection(const MysqlOptions& options, const std::stop_to
   if (watch.refused() || (options.tls >= TlsMode::required && !encrypted())) {
     throw Failure("{} does not offer TLS. Give the server a certificate, or lower the tls setting", session_->address);
   }
-  session_->on_stop.emplace(stop, [socket = socket_of(handle)] { ::shutdown(socket, SHUT_RDWR); });
+  const File& socket =
+      session_->socket.emplace(File::duplicate(socket_of(handle), "the connection to " + session_->address));
+  session_->on_stop.emplace(stop, [&socket] { ::shutdown(socket.descriptor(), SHUT_RDWR); });
 }
 
 MysqlConnection::MysqlConnection(MysqlConnection&&) noexcept = default;
