@@ -134,14 +134,17 @@ class Proxy:
 
 
 class KafkaProxy(Proxy):
-    """Also picks out the request that ends a transaction."""
+    """Also picks out the request that ends a transaction, and batches of records."""
 
+    _PRODUCE = (0).to_bytes(2, "big")
     _END_TXN = (26).to_bytes(2, "big")
 
     def __init__(self, server_port: int, port: int) -> None:
         super().__init__(server_port, port)
         self._on_commit: Callable[[Link, bytes], bool] | None = None
         self._held = b""
+        self._topic_to_refuse: bytes | None = None
+        self._batch_to_refuse = b""
 
     def lose_next_commit_reply(self) -> None:
         """The broker commits, and the client's connection closes in place of the reply."""
@@ -164,6 +167,11 @@ class KafkaProxy(Proxy):
         self.tripped.clear()
         self._on_commit = hold
 
+    def refuse_first_batch(self, topic: str) -> None:
+        """The broker declines the topic's next batch, as a new leader may, with the one after it in flight."""
+        self.tripped.clear()
+        self._topic_to_refuse = topic.encode()
+
     def deliver_held_commit(self) -> None:
         """Lets it arrive late, and waits for the broker's reply."""
         with socket.create_connection((HOST, self._server_port), timeout=60) as server:
@@ -176,4 +184,10 @@ class KafkaProxy(Proxy):
         if request[4:6] == self._END_TXN and (disturb := self._on_commit):
             self._on_commit = None
             return disturb(link, request)
+        if request[4:6] == self._PRODUCE and (topic := self._topic_to_refuse) and topic in request:
+            if not self._batch_to_refuse:
+                self._batch_to_refuse = request.replace(topic, topic[:-1] + b"_", 1)
+                return True
+            request, self._batch_to_refuse, self._topic_to_refuse = self._batch_to_refuse + request, b"", None
+            self.tripped.set()
         return self._send_request(link, request)

@@ -68,6 +68,17 @@ def test_a_commit_that_arrives_late_does_not_end_a_later_transaction(pipeline, p
     assert pipeline.published() == list(range(2000))
 
 
+@pytest.mark.smoke
+def test_a_refused_first_batch_is_not_lost_when_the_second_is_taken(pipeline, kafka, proxy):
+    kafka.create_topic(pipeline.topic, partitions=1)
+    pipeline.configure(kafka={"properties": {"batch.num.messages": 1}})
+    pipeline.insert(1, 2, 3)
+    proxy.refuse_first_batch(pipeline.topic)
+    pipeline.catch_up()
+    proxy.wait_for_fault()
+    assert [record.key_json["id"] for record in pipeline.records()] == [1, 2, 3]
+
+
 def test_a_kill_before_the_commit_leaves_nothing_visible(pipeline, proxy):
     running = pipeline.start()
     proxy.hold_next_commit()
