@@ -18,9 +18,10 @@ StreamedOutboxRows::StreamedOutboxRows(const Config& config, const binlog::Posit
 }
 
 void StreamedOutboxRows::read_to(const binlog::Position& end) {
-  while (!position_.has_reached(end)) {
+  // By the place in the log too, since MySQL shows a row before it counts the row's GTID as executed.
+  while (position_.log.server != end.log.server || !position_.has_reached(end)) {
     const std::optional<binlog::Step> step = reader_->next();
-    if (!step) return;
+    if (!step) throw Transient("the log ended before the rows just read");
     if (const auto* transaction = std::get_if<binlog::Transaction>(&*step)) mapper_.map(*transaction, *this);
     binlog::advance(position_, *step);
   }

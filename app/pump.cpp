@@ -28,19 +28,19 @@ Pump::Pump(const mapper::Rules& rules, sink::Sink& sink, Commit commit, checkpoi
 bool Pump::run(ReadAhead& reader, const std::stop_token& stop) {
   const auto goes_on = [&] { return !stop.stop_requested() && !finished(); };
   for (std::vector<binlog::Step> steps; goes_on() && take(reader, steps, stop);) {
-      for (auto step = steps.begin(); step != steps.end() && goes_on(); ++step) {
-        if (const auto* transaction = std::get_if<binlog::Transaction>(&*step)) publish(*transaction);
-        binlog::advance(checkpoint_.position, *step);
-        moved_ = true;
-        commit_if_due();
-      }
-      // During a snapshot the reader is seldom found idle, and live changes ride on the interval's commits.
-      if (awaited_ && steps.empty() && !snapshot_pending()) commit();
-      take_requests();
-      if (goes_on() && snapshot_pending()) publish_chunk();
+    for (auto step = steps.begin(); step != steps.end() && goes_on(); ++step) {
+      if (const auto* transaction = std::get_if<binlog::Transaction>(&*step)) publish(*transaction);
+      binlog::advance(checkpoint_.position, *step);
+      moved_ = true;
       commit_if_due();
     }
-  
+    // During a snapshot the reader is seldom found idle, and live changes ride on the interval's commits.
+    if (awaited_ && steps.empty() && !snapshot_pending()) commit();
+    take_requests();
+    if (goes_on() && snapshot_pending()) publish_chunk();
+    commit_if_due();
+  }
+
   commit();
   return finished();
 }
@@ -52,7 +52,7 @@ bool Pump::finished() const {
 bool Pump::take(ReadAhead& reader, std::vector<binlog::Step>& steps, const std::stop_token& stop) {
   std::chrono::milliseconds patience = awaited_ ? std::chrono::milliseconds(0) : kIdleWait;
   if (snapshot_pending()) patience = std::min(kIdleWait, options_.snapshots->time_to_next_chunk());
-  
+
   if (snapshot_pending() && holds_stream(checkpoint_.snapshots)) {
     steps.clear();
     sleep_for(patience, stop);

@@ -31,11 +31,13 @@ void wait_for_end(const Config& config, const std::string& id, int64_t control_o
 }  // namespace
 
 int request_snapshot(const Arguments& arguments, const std::stop_token& stop) {
-  if (arguments.tables.empty() && !arguments.cancel) throw UsageError("name a table, as in `binwake snapshot shop.orders`");
+  if (arguments.tables.empty() && !arguments.cancel)
+    throw UsageError("name a table, as in `binwake snapshot shop.orders`");
   const Config config = Config::read(arguments.config_path);
   const std::string& topic = arguments.topic;
   if (!topic.empty() && (!mapper::is_topic_name(topic) || mapper::is_internal_topic(topic, config.name()))) {
-    throw UsageError("--topic: \"{}\" is reserved, or no topic name: Kafka allows letters, digits, dots, _ and -", topic);
+    throw UsageError("--topic: \"{}\" is reserved, or no topic name: Kafka allows letters, digits, dots, _ and -",
+                     topic);
   }
   const checkpoints::Checkpoint checkpoint = require_checkpoint(config, stop);
   Request request{Request::Kind::cancel_snapshots};

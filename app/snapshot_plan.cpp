@@ -28,23 +28,27 @@ bool any_matches(const std::vector<std::string>& patterns, const TableName& name
   });
 }
 
-bool lacks_snapshot(const mapper::RowsRule& rule, const std::vector<snapshot::Covered>& covered, const TableName& name) {
+bool lacks_snapshot(const mapper::RowsRule& rule, const std::vector<snapshot::Covered>& covered,
+                    const TableName& name) {
   return rule.snapshot && rule.selects(name) &&
          std::none_of(covered.begin(), covered.end(), [&](const snapshot::Covered& block) {
-           return block.topic == rule.topic.text() && any_matches(block.tables, name) && !any_matches(block.exclude, name);
+           return block.topic == rule.topic.text() && any_matches(block.tables, name) &&
+                  !any_matches(block.exclude, name);
          });
 }
 
 // The catalogue leaves out what the account may not read, and a snapshot of nothing must not pass for a whole one.
 void require_visible(binlog::Server& server, const TableSet& set, const std::vector<TableName>& tables) {
   for (const TablePattern& pattern : set.patterns) {
-    if (std::any_of(tables.begin(), tables.end(), [&](const TableName& name) { return pattern.matches(name); })) continue;
+    if (std::any_of(tables.begin(), tables.end(), [&](const TableName& name) { return pattern.matches(name); }))
+      continue;
     try {
       server.connection().query("SELECT 1 FROM " + snapshot::quote_table({pattern.db, pattern.table}) + " LIMIT 0");
     } catch (const clients::MysqlRefusal& refusal) {
       if (!refusal.lacks_privilege()) continue;
-      throw Failure("the account sees no table {} to take a snapshot of. Correct the name, or run: GRANT SELECT ON {}.* TO {};",
-                    pattern.text(), clients::quote_identifier(pattern.db), server.account());
+      throw Failure(
+          "the account sees no table {} to take a snapshot of. Correct the name, or run: GRANT SELECT ON {}.* TO {};",
+          pattern.text(), clients::quote_identifier(pattern.db), server.account());
     }
   }
 }
@@ -74,14 +78,18 @@ void plan_configured_snapshots(const mapper::Rules& rules, binlog::Server& serve
     if (rule.snapshot && first_start) wanted.push_back(&rule.tables);
   }
 
-  const std::vector<TableName> tables = wanted.empty() ? std::vector<TableName>() : snapshot::list_tables(server.connection());
+  const std::vector<TableName> tables =
+      wanted.empty() ? std::vector<TableName>() : snapshot::list_tables(server.connection());
   for (const TableSet* set : wanted) require_visible(server, *set, tables);
   Job outboxes{random_id(), Job::Kind::outbox};
   Job rows{random_id(), Job::Kind::configured};
   for (const TableName& name : tables) {
-    const auto wants_outbox = [&](const mapper::OutboxRule& rule) { return rule.snapshot && rule.tables.contains(name); };
+    const auto wants_outbox = [&](const mapper::OutboxRule& rule) {
+      return rule.snapshot && rule.tables.contains(name);
+    };
     const auto wants_rows = [&](const mapper::RowsRule& rule) { return lacks_snapshot(rule, progress.covered, name); };
-    if (first_start && std::any_of(rules.outboxes.begin(), rules.outboxes.end(), wants_outbox)) outboxes.tables.push_back(name);
+    if (first_start && std::any_of(rules.outboxes.begin(), rules.outboxes.end(), wants_outbox))
+      outboxes.tables.push_back(name);
     if (std::any_of(rules.rows.begin(), rules.rows.end(), wants_rows)) rows.tables.push_back(name);
   }
   for (Job* job : {&outboxes, &rows}) {
@@ -100,19 +108,22 @@ Job plan_requested_snapshot(const mapper::Rules& rules, binlog::Server& server, 
   Job job{random_id(), Job::Kind::requested, topic};
   std::vector<std::string> published;
   for (const TableName& name : existing) {
-    const auto blocks = std::count_if(rules.rows.begin(), rules.rows.end(), [&](const auto& rule) { return rule.selects(name); });
+    const auto blocks =
+        std::count_if(rules.rows.begin(), rules.rows.end(), [&](const auto& rule) { return rule.selects(name); });
     if (blocks > 0) published.push_back(name.dotted());
     if (blocks == 0 || !asked.contains(name)) continue;
     if (blocks > 1 && !topic.empty()) {
-      throw Failure("several [[rows]] blocks select table {}, so it has no one shape for --topic. Leave --topic out", name.dotted());
+      throw Failure("several [[rows]] blocks select table {}, so it has no one shape for --topic. Leave --topic out",
+                    name.dotted());
     }
     job.tables.push_back(name);
   }
   for (const TablePattern& pattern : asked.patterns) {
     const auto matches = [&](const TableName& name) { return pattern.matches(name); };
     if (std::any_of(job.tables.begin(), job.tables.end(), matches)) continue;
-    throw Failure("there is no table {} that a [[rows]] block selects.{} Only row events can be published again this way",
-                  pattern.text(), suggestion(pattern.text(), published));
+    throw Failure(
+        "there is no table {} that a [[rows]] block selects.{} Only row events can be published again this way",
+        pattern.text(), suggestion(pattern.text(), published));
   }
   require_possible(server, tracking, job);
   return job;

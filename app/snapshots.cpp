@@ -66,7 +66,8 @@ void Snapshots::note(const binlog::Transaction& transaction) {
 }
 
 std::chrono::milliseconds Snapshots::time_to_next_chunk() const {
-  return std::max(std::chrono::ceil<std::chrono::milliseconds>(next_chunk_ - Clock::now()), std::chrono::milliseconds(0));
+  return std::max(std::chrono::ceil<std::chrono::milliseconds>(next_chunk_ - Clock::now()),
+                  std::chrono::milliseconds(0));
 }
 
 bool Snapshots::publish_chunk(checkpoints::Checkpoint& checkpoint, mapper::Mapper& mapper, sink::Sink& sink) {
@@ -84,13 +85,15 @@ bool Snapshots::publish_chunk(checkpoints::Checkpoint& checkpoint, mapper::Mappe
   } catch (const Failure& failure) {
     reader_.reset();
     // A request must not take the pipeline down. What the configuration promises is another matter.
-    if (job->kind != Job::Kind::requested) throw Failure("snapshot of {}: {}", job->tables.front().dotted(), failure.what());
+    if (job->kind != Job::Kind::requested)
+      throw Failure("snapshot of {}: {}", job->tables.front().dotted(), failure.what());
     end_early(*job, failure.what());
     return true;
   }
 
   if (chunk_.rows > 0 && reader_) {
-    if (streamed_outbox_rows_) sink.set_filter([&](const mapper::Record& it) { return !streamed_outbox_rows_->contains(it); });
+    if (streamed_outbox_rows_)
+      sink.set_filter([&](const mapper::Record& it) { return !streamed_outbox_rows_->contains(it); });
     const uint32_t server_id = parse_integer<uint32_t>(reader_->server().setting("server_id")).value_or(0);
     mapper.map_existing({job->id, &checkpoint.position, now_ms(), server_id, &chunk_.table, chunk_.cells, job->rows},
                         plans.rows, plans.outboxes, sink);
@@ -126,7 +129,8 @@ bool Snapshots::is_wanted(const Job& job) const {
 bool Snapshots::read_chunk(const Job& job, const binlog::Position& position) {
   const binlog::TableName& table = job.tables.front();
   if (const std::string owner = job.id + table.dotted(); std::exchange(bookmark_owner_, owner) != owner) {
-    log::info("snapshot {} {} table {}", job.id, job.bookmark.last_key.empty() ? "reads" : "goes on with", table.dotted());
+    log::info("snapshot {} {} table {}", job.id, job.bookmark.last_key.empty() ? "reads" : "goes on with",
+              table.dotted());
     bookmark_ = job.bookmark;
     chunk_rows_ = kFirstChunkRows;
     next_report_ = Clock::now() + kReportInterval;
@@ -140,11 +144,18 @@ bool Snapshots::read_chunk(const Job& job, const binlog::Position& position) {
       throw Transient("the source cannot show yet that it has committed all that is published");
     }
     if (job.kind == Job::Kind::outbox) {
+      if (chunk_.rows > 0 && !bookmark_.last_key.empty() && chunk_.end.key_definition != bookmark_.key_definition) {
+        throw Failure(
+            "its key has changed, so the events that have left cannot be told from the rest. Change it back, or give "
+            "up "
+            "the rest with `binwake snapshot --cancel`");
+      }
       if (!streamed_outbox_rows_) streamed_outbox_rows_.emplace(config_, position, stop_);
       streamed_outbox_rows_->read_to(reader_->server().status().end);
     }
   } catch (const Transient& error) {
     reader_.reset();
+    streamed_outbox_rows_.reset();
     const std::chrono::milliseconds pause = backoff_.next();
     log::warning("snapshot of {}: {}; trying again in {} ms", table.dotted(), error.what(), pause.count());
     next_chunk_ = Clock::now() + pause;
@@ -152,7 +163,8 @@ bool Snapshots::read_chunk(const Job& job, const binlog::Position& position) {
   }
   backoff_.reset();
   committed_xids_.clear();
-  if (chunk_.table.columns.empty()) log::warning("snapshot {} passes over table {}, which is gone", job.id, table.dotted());
+  if (chunk_.table.columns.empty())
+    log::warning("snapshot {} passes over table {}, which is gone", job.id, table.dotted());
   return true;
 }
 
@@ -160,7 +172,8 @@ Snapshots::Plans Snapshots::plan(const Job& job) const {
   Plans plans;
   if (job.kind == Job::Kind::outbox) {
     for (const mapper::OutboxRule& rule : config_.rules.outboxes) {
-      if (rule.snapshot && rule.tables.contains(chunk_.table.name)) plans.outboxes.emplace_back(config_.rules, rule, chunk_.table);
+      if (rule.snapshot && rule.tables.contains(chunk_.table.name))
+        plans.outboxes.emplace_back(config_.rules, rule, chunk_.table);
     }
     return plans;
   }

@@ -15,6 +15,7 @@ from .big_transaction import big_transaction
 from .drain import drain
 from .events import events
 from .rig import Figures, Rig
+from .snapshot import snapshot
 from .tail import tail
 
 # A benchmark yields one line of figures for each case. Its docstring is its help.
@@ -23,6 +24,7 @@ BENCHMARKS: dict[str, Callable[[Rig], Iterator[Figures]]] = {
     "tail": tail,
     "big-transaction": big_transaction,
     "events": events,
+    "snapshot": snapshot,
 }
 RESULTS = ROOT / "build" / "bench.json"
 

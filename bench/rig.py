@@ -4,7 +4,7 @@ import itertools
 import os
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property
 
 from harness import WORKLOADS, Binwake, Database, Kafka, default_kind
@@ -55,12 +55,19 @@ class Rig(Workspace):
             self._databases[workload.call] = self._cleanup.enter_context(loaded_database(workload))
         return self._databases[workload.call]
 
-    def publish(self, database: Database, workload: Workload) -> Usage:
-        """Measures a new pipeline as it sends the whole log to Kafka, then checks that every row arrived once."""
+    def publish(
+        self,
+        database: Database,
+        workload: Workload,
+        start: str = "earliest",
+        beside: AbstractContextManager[None] = nullcontext(),
+    ) -> Usage:
+        """Measures a new pipeline as it sends the workload to Kafka, then checks that every row arrived once."""
         name = f"bench{next(self._pipeline_numbers)}"
-        servers = {"source": {"url": database.url, "start": "earliest"}, "kafka": {"brokers": self.kafka.brokers}}
+        servers = {"source": {"url": database.url, "start": start}, "kafka": {"brokers": self.kafka.brokers}}
         config = self.binwake.configure({"name": name, **servers, **workload.publishing})
-        usage, _ = measure([binary_path(), "run", "-c", config, "--until-caught-up"])
+        with beside:
+            usage, _ = measure([binary_path(), "run", "-c", config, "--until-caught-up"])
         arrived = 0
         for pattern, select_keys in workload.keys.items():
             topic = pattern.format(name=name)

@@ -25,8 +25,8 @@ void find_key(MysqlConnection& connection, TableInfo& table) {
     const bool stands_in =
         part.at(kNotUnique) == "0" && part.at(kNullable).empty() && !prefix && part.at(kMethod) != "HASH";
     if (column == table.columns.end() || (part.at(kIndex) != "PRIMARY" && !stands_in)) return table.key.clear();
+    if (prefix) column->key_prefix = parse_integer<uint32_t>(part.at(kPrefix)).value_or(0);
     table.key.push_back(static_cast<uint32_t>(column - table.columns.begin()));
-    
   }
 }
 
@@ -49,7 +49,6 @@ std::vector<binlog::TableName> list_tables(MysqlConnection& connection) {
 }
 
 TableInfo describe_table(MysqlConnection& connection, const binlog::TableName& name) {
-  
   TableInfo table{name};
   try {
     for (const auto& row : connection.query("SHOW FULL COLUMNS FROM " + quote_table(name))) {
@@ -80,8 +79,11 @@ bool has_cascading_key(MysqlConnection& connection, const binlog::TableName& nam
 }
 
 bool is_system_versioned(MysqlConnection& connection, const binlog::TableName& name) {
-  return !connection.query(fmt::format("SELECT 1 FROM information_schema.TABLES WHERE TABLE_SCHEMA = {} AND TABLE_NAME = {} "
-                                "AND TABLE_TYPE = 'SYSTEM VERSIONED'", clients::quote_text(name.db), clients::quote_text(name.table))).empty();
+  return !connection
+              .query(fmt::format("SELECT 1 FROM information_schema.TABLES WHERE TABLE_SCHEMA = {} AND TABLE_NAME = {} "
+                                 "AND TABLE_TYPE = 'SYSTEM VERSIONED'",
+                                 clients::quote_text(name.db), clients::quote_text(name.table)))
+              .empty();
 }
 
 bool is_missing_table(const clients::MysqlRefusal& refusal) {

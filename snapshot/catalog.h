@@ -16,13 +16,13 @@ struct ColumnInfo {
   std::string full_type;  // as in "bigint unsigned"
   std::string charset;    // empty unless it holds text
   std::string collation;
+  uint32_t key_prefix = 0;  // how much of it the key holds, if not all
 };
 
 struct TableInfo {
   binlog::TableName name;
   std::vector<ColumnInfo> columns;
   std::vector<uint32_t> key;  // the one that the log reports
-  
 };
 
 std::vector<binlog::TableName> list_tables(clients::MysqlConnection& connection);

@@ -14,11 +14,19 @@ using clients::quote_identifier;
 // Rows past this are left for the next chunk.
 constexpr size_t kMaxChunkBytes = size_t{8} << 20;
 
+// What the key holds of a column. The rest could be too long to sort by, or for a checkpoint.
+std::string key_part(const ColumnInfo& column) {
+  const std::string name = quote_identifier(column.name);
+  // On its own it would be compared as a double or with a sign, though it sorts as neither.
+  if (kind_of(column) == values::Kind::set) return fmt::format("CAST({} AS UNSIGNED)", name);
+  return column.key_prefix == 0 ? name : fmt::format("LEFT({}, {})", name, column.key_prefix);
+}
+
 std::string key_definition(const TableInfo& table) {
   std::vector<std::string> parts;
   for (const uint32_t index : table.key) {
     const ColumnInfo& column = table.columns[index];
-    parts.emplace_back(trim(fmt::format("{} {} {}", column.name, column.full_type, column.collation)));
+    parts.emplace_back(trim(fmt::format("{} {} {}", key_part(column), column.full_type, column.collation)));
   }
   return join(parts, ", ");
 }
@@ -29,7 +37,7 @@ std::string after_condition(const TableInfo& table, const std::vector<ColumnRead
   std::vector<std::string> alternatives;
   std::string equal_so_far;
   for (size_t i = 0; i < table.key.size(); ++i) {
-    const std::string name = quote_identifier(table.columns[table.key[i]].name);
+    const std::string name = key_part(table.columns[table.key[i]]);
     const std::string literal = readings[table.key[i]].literal(last_key[i]);
     alternatives.push_back(fmt::format("({}{} > {})", equal_so_far, name, literal));
     equal_so_far += fmt::format("{} = {} AND ", name, literal);
@@ -67,7 +75,7 @@ ChunkReader::ChunkReader(binlog::Server server) : server_(std::move(server)) {
   // A short wait for a table under ALTER, since the stream stands still meanwhile.
   connection.query(
       "SET SESSION time_zone = '+00:00', sql_mode = 'ALLOW_INVALID_DATES', character_set_results = NULL, "
-      "lock_wait_timeout = 1, max_sort_length = 16384, sql_select_limit = DEFAULT");
+      "lock_wait_timeout = 1, max_sort_length = 65536, sort_buffer_size = 33554432, sql_select_limit = DEFAULT");
   connection.query("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ");
   for (const auto& row : connection.query("SELECT COLLATION_NAME, ID, CHARACTER_SET_NAME, IS_DEFAULT "
                                           "FROM information_schema.COLLATIONS WHERE ID IS NOT NULL")) {
@@ -80,7 +88,8 @@ const values::Charset* ChunkReader::charset_of(const ColumnInfo& column) const {
   if (column.charset.empty()) return nullptr;
   // MariaDB lists its newer collations without their character sets.
   const auto id = collation_ids_.find(collation_ids_.contains(column.collation) ? column.collation : column.charset);
-  if (id == collation_ids_.end()) throw Failure("column {} has the unknown collation {}", column.name, column.collation);
+  if (id == collation_ids_.end())
+    throw Failure("column {} has the unknown collation {}", column.name, column.collation);
   return values::charset_of_collation(server_.flavor(), id->second);
 }
 
@@ -116,19 +125,20 @@ void ChunkReader::select(Chunk& chunk, const TableInfo& table, const Bookmark& f
   }
   std::vector<size_t> sorting_fields(readings.size());
   for (size_t i = 0; i < readings.size(); ++i) {
-    const std::optional<std::string> number = readings[i].number_expression();
-    sorting_fields[i] = number ? expressions.size() : i;
-    if (number) expressions.push_back(*number);
+    const ColumnInfo& column = table.columns[i];
+    const std::optional<std::string> beside =
+        column.key_prefix > 0 ? key_part(column) : readings[i].number_expression();
+    sorting_fields[i] = beside ? expressions.size() : i;
+    if (beside) expressions.push_back(*beside);
   }
   std::vector<std::string> order;
-  for (const uint32_t index : table.key) order.push_back(quote_identifier(table.columns[index].name));
+  for (const uint32_t index : table.key) order.push_back(key_part(table.columns[index]));
 
   chunk.end = {key_definition(table), std::vector<std::string>(table.key.size())};
   const bool resumes = from.key_definition == chunk.end.key_definition && from.last_key.size() == table.key.size();
-  const std::string sql = fmt::format("SELECT {} FROM {}{} ORDER BY {} LIMIT {}", join(expressions, ", "),
-                                      quote_table(table.name),
-                                      resumes ? " WHERE " + after_condition(table, readings, from.last_key) : "",
-                                      join(order, ", "), max_rows);
+  const std::string sql = fmt::format(
+      "SELECT {} FROM {}{} ORDER BY {} LIMIT {}", join(expressions, ", "), quote_table(table.name),
+      resumes ? " WHERE " + after_condition(table, readings, from.last_key) : "", join(order, ", "), max_rows);
   std::vector<size_t> ends;  // of each cell's bytes, which may yet move
   size_t rows_sent = 0;
   server_.connection().for_each_row(sql, [&](std::span<const MysqlConnection::Field> fields) {

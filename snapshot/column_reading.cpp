@@ -107,8 +107,10 @@ std::string ColumnReading::literal(std::string_view value) const {
   if (kind_ == Kind::text) return fmt::format("_{} X'{}'", info_.charset, to_hex(value));
   if (kind_ == Kind::binary || kind_ == Kind::geometry) return fmt::format("_binary X'{}'", to_hex(value));
   // It may come from a checkpoint, and so from outside.
-  const bool temporal = kind_ == Kind::date || kind_ == Kind::time || kind_ == Kind::datetime || kind_ == Kind::timestamp;
-  if (value.empty() || value.find_first_not_of(temporal ? "0123456789-:. " : "0123456789-+.e") != std::string_view::npos ||
+  const bool temporal =
+      kind_ == Kind::date || kind_ == Kind::time || kind_ == Kind::datetime || kind_ == Kind::timestamp;
+  if (value.empty() ||
+      value.find_first_not_of(temporal ? "0123456789-:. " : "0123456789-+.e") != std::string_view::npos ||
       value.find("--") != std::string_view::npos) {
     throw DecodeError("a snapshot's last key does not fit column {}", info_.name);
   }

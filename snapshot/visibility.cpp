@@ -38,10 +38,10 @@ bool commits_have_ended(MysqlConnection& connection) {
   std::optional<std::set<std::string>> committing;
   return soon([&] {
     std::set<std::string> still;
-    for (const auto& row : connection.query(
-             "SELECT ID FROM information_schema.PROCESSLIST WHERE ID <> CONNECTION_ID() AND "
-             "COMMAND NOT LIKE 'Binlog Dump%' AND (STATE LIKE '%commit%' OR STATE LIKE '%semi-sync%' OR "
-             "(LENGTH(INFO) < 4096 AND INFO LIKE '%XA%COMMIT%'))")) {
+    for (const auto& row :
+         connection.query("SELECT ID FROM information_schema.PROCESSLIST WHERE ID <> CONNECTION_ID() AND "
+                          "COMMAND NOT LIKE 'Binlog Dump%' AND (STATE LIKE '%commit%' OR STATE LIKE '%semi-sync%' OR "
+                          "(LENGTH(INFO) < 4096 AND INFO LIKE '%XA%COMMIT%'))")) {
       if (!committing || committing->contains(row.at(0))) still.insert(row.at(0));
     }
     committing = std::move(still);
@@ -85,7 +85,8 @@ bool begin_at_or_after(MysqlConnection& connection, const Position& published) {
 
 }  // namespace
 
-bool begin_reading_after(binlog::Server& server, const Position& published, const std::set<std::string>& committed_xids) {
+bool begin_reading_after(binlog::Server& server, const Position& published,
+                         const std::set<std::string>& committed_xids) {
   MysqlConnection& connection = server.connection();
   const bool mariadb = server.flavor() == values::Flavor::mariadb;
   const bool by_mysql_gtid = !mariadb && published.tracking == binlog::Tracking::by_gtid;

@@ -14,6 +14,7 @@ from itertools import groupby
 import pytest
 from fold import Fold
 from oracle import read_database
+from snapshotting import assert_snapshot_matches
 from tailing import Tail, Tailed
 
 from harness import KINDS, ROOT
@@ -29,6 +30,7 @@ NOT_IN_THE_LOG = {
     "statement-format-writes": {"entry"},
     "system-versioned-table": {"tariff"},
 }
+NOT_WHOLE_IN_THE_LOG = {"partial-row-images"}
 WARNED_OF = {
     "partitioned-table": ["sample"],
     "schema-changes-between-rows": ["job"],
@@ -89,6 +91,9 @@ def test_case(any_database, case, binwake, schema):
         assert out.warnings == []
     if case in EXPECTATIONS:
         EXPECTATIONS[case](out, tail)
+
+    if case not in NOT_WHOLE_IN_THE_LOG:
+        assert_snapshot_matches(tail, out.result.stdout, (name for name, table in tables.items() if table.key))
 
     offline = binwake.run("tail", "--file", log_file, status=1 if has_statement_writes else 0)
     expected_lines = out.result.stdout.split("\n")[:-1]

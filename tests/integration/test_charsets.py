@@ -5,6 +5,7 @@ from itertools import islice, product
 
 from fold import Fold
 from oracle import read_table
+from snapshotting import assert_snapshot_matches
 from tailing import Tail
 
 CODES_PER_ROW = 1 << 16
@@ -81,7 +82,9 @@ def first_differences(printed, expected):
 
 
 def conversion_faults(tail, session, table_names):
-    fold = Fold().apply_all(tail.run().records)
+    out = tail.run()
+    assert_snapshot_matches(tail, out.result.stdout, table_names)
+    fold = Fold().apply_all(out.records)
     faults = {}
     for name in table_names:
         table = read_table(session, tail.schema, name)

@@ -11,6 +11,7 @@ from contextlib import closing
 import pytest
 from fold import Fold
 from random_workload import MARKS, RandomWorkload
+from snapshotting import assert_snapshot_matches
 from tailing import Tail
 
 ROWS = int(os.environ.get("BINWAKE_FUZZ_ROWS", 3000))
@@ -44,6 +45,16 @@ def check_round(records, marks):
     return fold.changes
 
 
+def check_snapshot(tail, tables):
+    """Updates every row first, so that the log has its image in the table's last shape."""
+    keyed = [table for table in tables if table.key]
+    tail.start = tail.database.position()
+    for table in keyed:
+        tail.script(f"SET sql_mode = 'ALLOW_INVALID_DATES'; UPDATE {table.name} SET n = -1 - n")
+    chunk_rows = max([3] + [len(table.rows) // 100 for table in keyed])
+    assert_snapshot_matches(tail, tail.run().result.stdout, (table.name for table in keyed), chunk_rows)
+
+
 def test_random_changes_fold_to_what_select_shows(any_database, binwake, schema, capsys):
     tail = Tail(binwake, any_database, schema)
     checked, seed = 0, SEED
@@ -55,6 +66,7 @@ def test_random_changes_fold_to_what_select_shows(any_database, binwake, schema,
             try:
                 marks = workload.run_round(seed, STEPS_PER_ROUND, BULKS[seed % len(BULKS)])
                 checked += check_round(tail.run().records, marks)
+                check_snapshot(tail, marks[max(marks)].compare)
             except Exception as error:
                 error.add_note(f"To repeat: BINWAKE_SEED={seed} BINWAKE_FUZZ_ROWS=1 on {any_database.kind}")
                 raise
