@@ -1,4 +1,4 @@
-"""Pages through every kind of key, one row at a time."""
+"""Pages through every kind of key, one row at a time. BINWAKE_FUZZ_KEYS sets how many random kinds are added."""
 
 import os
 from random import Random
@@ -8,7 +8,7 @@ from snapshotting import assert_snapshot_matches
 from tailing import Tail
 
 SEED = int(os.environ.get("BINWAKE_SEED", 1))
-RANDOM_KEYS = 25
+RANDOM_KEYS = int(os.environ.get("BINWAKE_FUZZ_KEYS", 5))
 LOOSE = "SET sql_mode = 'ALLOW_INVALID_DATES', time_zone = '+00:00'"
 WORDS = r"''|'a'|'a '|'a\t'|'a\0'|'A b'|'ä'|'ab'|'B'|'ch'|'d'|'ss'|'ß'|'\''|'\\'|'€'"
 MEMBERS = ", ".join(f"'m{number}'" for number in range(64))

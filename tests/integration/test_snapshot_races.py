@@ -173,3 +173,19 @@ def test_existing_outbox_rows_leave_once_while_inserts_go_on(source, kafka, binw
     published = [record.headers["id"].decode() for record in kafka.read(schema)]
     assert sorted(published) == sorted(id for (id,) in source.query(f"SELECT id FROM {schema}.outbox"))
     assert len(published) > len(existing)
+
+
+def test_only_mysql_without_gtids_needs_the_process_privilege(source, binwake, schema):
+    pipeline = Pipeline(binwake, source, None, schema)
+    pipeline.sql(
+        f"""
+        CREATE USER {schema} IDENTIFIED BY '{source.password}';
+        GRANT REPLICATION SLAVE, REPLICATION CLIENT, SELECT ON *.* TO {schema};
+        """
+    )
+    pipeline.configure(
+        source={"url": source.url.replace(source.user, schema, 1)},
+        rows=[{"tables": [f"{schema}.entries"], "snapshot": True}],
+    )
+    needs_it = source.options.get("gtid_mode") == "OFF"
+    assert ("GRANT PROCESS" in pipeline.tail(status=int(needs_it)).stderr) == needs_it
