@@ -14,12 +14,23 @@ using clients::quote_identifier;
 // Rows past this are left for the next chunk.
 constexpr size_t kMaxChunkBytes = size_t{8} << 20;
 
-// What the key holds of a column. The rest could be too long to sort by, or for a checkpoint.
+// What to sort and compare by. Where the server's index and its comparisons disagree about a column, rows would be
+// missed, so there an expression keeps the index out of it.
 std::string key_part(const ColumnInfo& column) {
-  const std::string name = quote_identifier(column.name);
-  // On its own it would be compared as a double or with a sign, though it sorts as neither.
-  if (kind_of(column) == values::Kind::set) return fmt::format("CAST({} AS UNSIGNED)", name);
-  return column.key_prefix == 0 ? name : fmt::format("LEFT({}, {})", name, column.key_prefix);
+  std::string name = quote_identifier(column.name);
+  // The rest of the value could be too long to sort by, or for a checkpoint.
+  if (column.key_prefix > 0) return fmt::format("CAST(LEFT({}, {}) AS BINARY)", name, column.key_prefix);
+  // MariaDB indexes it with its padding, and compares it without.
+  if (column.type == "char" && column.collation.find("nopad") != std::string::npos) {
+    return fmt::format("CAST({} AS BINARY)", name);
+  }
+  // Compared as a double, or with a sign.
+  if (column.type == "set") return fmt::format("CAST({} AS UNSIGNED)", name);
+  // Its largest value is rounded to one that counts as out of range.
+  if (column.full_type.starts_with("float(") || column.full_type.starts_with("double(")) {
+    return fmt::format("CAST({} AS DOUBLE)", name);
+  }
+  return name;
 }
 
 std::string key_definition(const TableInfo& table) {
