@@ -11,7 +11,8 @@ using checkpoints::Checkpoint;
 
 Checkpoint require_checkpoint(const Config& config, const std::stop_token& stop) {
   std::optional<Checkpoint> checkpoint = live_store(config, stop).peek();
-  if (!checkpoint) throw Failure("pipeline \"{}\" has no checkpoint yet. `binwake run` stores the first", config.name());
+  if (!checkpoint)
+    throw Failure("pipeline \"{}\" has no checkpoint yet. `binwake run` stores the first", config.name());
   return std::move(*checkpoint);
 }
 
@@ -20,7 +21,8 @@ std::unique_ptr<clients::KafkaProducer> command_producer(const Config& config, c
   // Short, since the transaction of a command that is killed holds up the topic's readers until it times out.
   constexpr std::chrono::seconds kTimeout{10};
   clients::KafkaProperties properties = config.kafka().properties;
-  for (const char* longer : {"message.timeout.ms", "delivery.timeout.ms", "socket.timeout.ms"}) properties.erase(longer);
+  for (const char* longer : {"message.timeout.ms", "delivery.timeout.ms", "socket.timeout.ms"})
+    properties.erase(longer);
   const std::string id = checkpoints::internal_name(config.name(), role.empty() ? "command-" + random_id() : role);
   return std::make_unique<clients::KafkaProducer>(properties, id, kTimeout, stop);
 }
@@ -36,8 +38,9 @@ int64_t ask_pipeline(const Config& config, const checkpoints::Request& request, 
   const std::unique_ptr<clients::KafkaProducer> producer = command_producer(config, stop);
   const std::optional<std::string> topic = control_topic(config, producer->client());
   if (!topic) {
-    throw Failure("topic {} does not exist, and kafka.topics.create is false. Create it, and restart the pipeline if it runs",
-                  checkpoints::internal_name(config.name(), "control"));
+    throw Failure(
+        "topic {} does not exist, and kafka.topics.create is false. Create it, and restart the pipeline if it runs",
+        checkpoints::internal_name(config.name(), "control"));
   }
   producer->fence();
   return checkpoints::send_request(*producer, *topic, request);

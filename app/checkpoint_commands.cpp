@@ -1,8 +1,8 @@
-#include "app/commands.h"
 #include "app/beside_pipeline.h"
-#include "binlog/locate.h"
+#include "app/commands.h"
 #include "base/text.h"
 #include "base/time.h"
+#include "binlog/locate.h"
 #include "checkpoints/file_store.h"
 #include "checkpoints/kafka_store.h"
 
@@ -26,7 +26,8 @@ void print_checkpoint(const Checkpoint& checkpoint) {
   for (const auto& [xid, prepared] : position.prepared) line("open XA", xid + " prepared at " + prepared.at.text());
   for (const snapshot::Job& job : checkpoint.snapshots.jobs) {
     if (job.tables.empty()) continue;
-    line("snapshot", fmt::format("{} at table {}, with {} rows read and {} more tables", job.id, job.tables.front().dotted(), job.rows, job.tables.size() - 1));
+    line("snapshot", fmt::format("{} at table {}, with {} rows read and {} more tables", job.id,
+                                 job.tables.front().dotted(), job.rows, job.tables.size() - 1));
   }
 }
 
@@ -52,8 +53,10 @@ int checkpoint_show(const Arguments& arguments, const std::stop_token& stop) {
 
 int checkpoint_save(const Arguments& arguments, const std::stop_token& stop) {
   if (!binlog::is_saved_name(arguments.operand)) {
-    throw UsageError("\"{}\" cannot name a position. Begin with a letter, use up to 100 letters, digits, _ and -, and avoid "
-                     "now and earliest", arguments.operand);
+    throw UsageError(
+        "\"{}\" cannot name a position. Begin with a letter, use up to 100 letters, digits, _ and -, and avoid "
+        "now and earliest",
+        arguments.operand);
   }
   const Config config = Config::read(arguments.config_path);
   const std::string name = to_lower(arguments.operand);
@@ -73,7 +76,8 @@ int checkpoint_list(const Arguments& arguments, const std::stop_token& stop) {
   for (const auto& entry : saved) width = std::max(width, entry.first.size());
   fmt::print("{:<{}}  {:<24}  {}\n", "NAME", width, "SAVED", "POSITION");
   for (const auto& [name, checkpoint] : saved) {
-    fmt::print("{:<{}}  {}  {}\n", printable(name), width, format_time(checkpoint.written_ms), printable(checkpoint.position.description()));
+    fmt::print("{:<{}}  {}  {}\n", printable(name), width, format_time(checkpoint.written_ms),
+               printable(checkpoint.position.description()));
   }
   return 0;
 }

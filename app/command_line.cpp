@@ -123,26 +123,34 @@ class Parser {
                                  "  binwake checkpoint show -c shop.toml --json\n"
                                  "  binwake checkpoint show --checkpoint shop.checkpoint");
     show.add_flag("--json", arguments_.json, "Print it as it is stored");
-    show.add_option("--checkpoint", arguments_.checkpoint_file, "Read the file of `tail`, not Kafka")->type_name("FILE");
+    show.add_option("--checkpoint", arguments_.checkpoint_file, "Read the file of `tail`, not Kafka")
+        ->type_name("FILE");
 
-    add_command(checkpoint, "save", "Give the present position a name", &checkpoint_save, "  binwake checkpoint save before-release")
-        .add_option("NAME", arguments_.operand, "Letters, digits, _ and -, beginning with a letter")->required();
+    add_command(checkpoint, "save", "Give the present position a name", &checkpoint_save,
+                "  binwake checkpoint save before-release")
+        .add_option("NAME", arguments_.operand, "Letters, digits, _ and -, beginning with a letter")
+        ->required();
     add_command(checkpoint, "list", "List the saved positions", &checkpoint_list, "  binwake checkpoint list");
-    CLI::App& reset = add_command(checkpoint, "reset", "Move the position of a stopped pipeline", &checkpoint_reset,
-                                  std::string("  binwake checkpoint reset before-release\n  binwake checkpoint reset now --yes") + kPositions);
+    CLI::App& reset = add_command(
+        checkpoint, "reset", "Move the position of a stopped pipeline", &checkpoint_reset,
+        std::string("  binwake checkpoint reset before-release\n  binwake checkpoint reset now --yes") + kPositions);
     reset.add_option("POS", arguments_.operand, "Where the pipeline will go on")->required();
     reset.add_flag("-y,--yes", arguments_.yes, "Do not ask");
   }
 
   void add_replay() {
-    CLI::App& command = add_command(app_, "replay", "Publish a range again, beside a running pipeline", &replay,
-                                    std::string("  binwake replay --from before-release --topic-prefix redo.\n"
-                                                "  binwake replay --from 2026-12-25T09:00:00Z --live --type OrderPaid\n\n"
-                                                "The same command goes on with a replay that was interrupted.") + kPositions);
+    CLI::App& command =
+        add_command(app_, "replay", "Publish a range again, beside a running pipeline", &replay,
+                    std::string("  binwake replay --from before-release --topic-prefix redo.\n"
+                                "  binwake replay --from 2026-12-25T09:00:00Z --live --type OrderPaid\n\n"
+                                "The same command goes on with a replay that was interrupted.") +
+                        kPositions);
     command.add_option("--from", arguments_.from, "Where to begin")->type_name("POS")->required();
     command.add_option("--to", arguments_.to, "Where to end (default: now)")->type_name("POS");
-    command.add_option("--topic-prefix", arguments_.topic_prefix, "Put this in front of every topic")->type_name("P")
-        ->excludes(command.add_flag("--live", arguments_.live, "Use the live topics; for outbox and domain events only"));
+    command.add_option("--topic-prefix", arguments_.topic_prefix, "Put this in front of every topic")
+        ->type_name("P")
+        ->excludes(
+            command.add_flag("--live", arguments_.live, "Use the live topics; for outbox and domain events only"));
     command.add_option("--table", arguments_.tables, "Only the records of these tables")->type_name("TABLE");
     command.add_option("--type", arguments_.types, "Only outbox and domain events of these types")->type_name("TYPE");
     command.add_flag("--restart", arguments_.restart, "Begin again, even if the same replay was interrupted");
@@ -154,13 +162,15 @@ class Parser {
                                     "  binwake snapshot shop.orders --topic orders-reindex --wait");
     command.add_flag("--cancel", arguments_.cancel, "End all snapshots that are pending")
         ->excludes(command.add_option("TABLE", arguments_.tables, "database.table, a pattern or a [tables] name"),
-                   command.add_option("--topic", arguments_.topic, "Send the rows here, not to their own topics")->type_name("TOPIC"),
+                   command.add_option("--topic", arguments_.topic, "Send the rows here, not to their own topics")
+                       ->type_name("TOPIC"),
                    command.add_flag("--wait", arguments_.wait, "Return when the last row is published"));
   }
 
   void add_trace() {
-    CLI::App& command = add_command(app_, "trace", "Show what happened to a business key or event id", &trace,
-                                    std::string("  binwake trace SO-7\n  binwake trace 7 --from 2026-12-25T09:00:00Z") + kPositions);
+    CLI::App& command =
+        add_command(app_, "trace", "Show what happened to a business key or event id", &trace,
+                    std::string("  binwake trace SO-7\n  binwake trace 7 --from 2026-12-25T09:00:00Z") + kPositions);
     command.add_option("KEY", arguments_.operand, "A key, the text of a column, or an event id")->required();
     command.add_option("--from", arguments_.from, "Where to begin (default: earliest)")->type_name("POS");
     command.add_option("--to", arguments_.to, "Where to end (default: now)")->type_name("POS");

@@ -138,7 +138,8 @@ void read_errors(Config& config, const Setting& errors) {
 
 void read_snapshot(SnapshotOptions& options, const Setting& snapshot) {
   snapshot.allow({"chunk_rows", "rows_per_second"});
-  options.chunk_rows = static_cast<size_t>(snapshot["chunk_rows"].integer(1, 1'000'000, static_cast<int64_t>(options.chunk_rows)));
+  options.chunk_rows =
+      static_cast<size_t>(snapshot["chunk_rows"].integer(1, 1'000'000, static_cast<int64_t>(options.chunk_rows)));
   options.rows_per_second = static_cast<size_t>(snapshot["rows_per_second"].integer(0, 1'000'000'000, 0));
 }
 
@@ -161,7 +162,8 @@ Config Config::read(const std::string& path) {
 }
 
 Config Config::from(const Setting& root, const std::string& path) {
-  root.allow({"name", "source", "kafka", "errors", "limits", "snapshot", "tables", "rows", "outbox", "event", "context"});
+  root.allow(
+      {"name", "source", "kafka", "errors", "limits", "snapshot", "tables", "rows", "outbox", "event", "context"});
   Config config{.path = path};
   config.rules.pipeline = read_name(root["name"]);
   read_source(config, root["source"]);

@@ -8,7 +8,8 @@ namespace binwake::app {
 void require_topic(const Config& config, const checkpoints::KafkaStore& store, const clients::KafkaClient& client) {
   const sink::KafkaOptions& kafka = config.kafka();
   if (store.prepare(client, kafka.create_topics ? std::optional(kafka.topics.replication) : std::nullopt)) return;
-  throw Failure("topic {} does not exist, and kafka.topics.create is false. Create it with cleanup.policy=compact", store.topic());
+  throw Failure("topic {} does not exist, and kafka.topics.create is false. Create it with cleanup.policy=compact",
+                store.topic());
 }
 
 std::optional<std::string> control_topic(const Config& config, const clients::KafkaClient& client) {
@@ -62,7 +63,8 @@ void KafkaSessions::run_once(const std::function<void(Session&)>& work) {
 
   Session session{sink, store_.load(), {}, {.commit_interval = config_.commit_interval, .alone = alone_}};
   // A rival may have come and gone, or reset the checkpoint, between the look above and the fence.
-  if (has_committed_ && (!session.stored || session.stored->writer != writer_)) refuse_rival(session.stored.has_value());
+  if (has_committed_ && (!session.stored || session.stored->writer != writer_))
+    refuse_rival(session.stored.has_value());
   if (!has_committed_) predecessor_ = session.stored ? std::optional(session.stored->writer) : std::nullopt;
   uint64_t records_committed = 0;
   session.commit = [&](checkpoints::Checkpoint checkpoint) {

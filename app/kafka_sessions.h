@@ -25,7 +25,8 @@ class KafkaSessions {
   };
 
   // `role` names the transactional id, which must have `store` to itself.
-  KafkaSessions(const Config& config, std::string_view role, checkpoints::KafkaStore store, sink::DeadLetterOptions dead_letters, std::stop_token stop);
+  KafkaSessions(const Config& config, std::string_view role, checkpoints::KafkaStore store,
+                sink::DeadLetterOptions dead_letters, std::stop_token stop);
 
   // Calls `work` in one session after another until it returns.
   void run(const std::function<void(Session&)>& work);

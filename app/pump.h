@@ -30,8 +30,8 @@ class FailedInCompany : public Failure {
 struct PumpOptions {
   std::chrono::milliseconds commit_interval{250};  // under load; when the reader is idle it commits at once
   std::optional<binlog::Position> until;
-  std::optional<uint64_t> alone;                 // the counter of a transaction that gets a commit of its own
-  Snapshots* snapshots = nullptr;                // without it, the checkpoint's jobs are left as they are
+  std::optional<uint64_t> alone;   // the counter of a transaction that gets a commit of its own
+  Snapshots* snapshots = nullptr;  // without it, the checkpoint's jobs are left as they are
   checkpoints::ControlInbox* control = nullptr;
 };
 

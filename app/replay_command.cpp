@@ -18,8 +18,9 @@ using mapper::Record;
 
 // The same command has the same id, and so finds its own progress.
 std::string replay_id(const Arguments& arguments) {
-  const std::string command = join({arguments.from, arguments.to, arguments.topic_prefix, join(arguments.tables, " "),
-                                    join(arguments.types, " ")}, "\n");
+  const std::string command = join(
+      {arguments.from, arguments.to, arguments.topic_prefix, join(arguments.tables, " "), join(arguments.types, " ")},
+      "\n");
   return to_hex(hmac_sha256("replay", command)).substr(0, 16);
 }
 
@@ -27,7 +28,10 @@ std::string replay_id(const Arguments& arguments) {
 class Selection {
  public:
   Selection(const Config& config, const Arguments& arguments, std::string id)
-      : config_(config), arguments_(arguments), tables_(parse_tables(config.rules, arguments.tables)), id_(std::move(id)) {}
+      : config_(config),
+        arguments_(arguments),
+        tables_(parse_tables(config.rules, arguments.tables)),
+        id_(std::move(id)) {}
 
   bool operator()(Record& record) {
     const std::vector<std::string>& types = arguments_.types;

@@ -39,7 +39,8 @@ void describe_move(const Position& old, const Position& target) {
       return set.style() == binlog::Gtid::Style::mysql ? set.text() : "up to " + set.text();
     };
     if (!repeated.empty()) fmt::print("The transactions {} will be repeated.\n", extent(repeated));
-    if (!skipped.empty()) fmt::print("The transactions {} will be skipped, and their events never published.\n", extent(skipped));
+    if (!skipped.empty())
+      fmt::print("The transactions {} will be skipped, and their events never published.\n", extent(skipped));
     if (repeated.empty() && skipped.empty()) fmt::print("Nothing will be repeated or skipped.\n");
   } else if (target.is_before(old.log, old.offset)) {
     fmt::print("The transactions between the two will be repeated.\n");
@@ -48,7 +49,8 @@ void describe_move(const Position& old, const Position& target) {
   } else {
     fmt::print("Nothing will be repeated or skipped.\n");
   }
-  if (old.commit_time_ms != 0) fmt::print("The last one published was committed at {}.\n", format_time(old.commit_time_ms));
+  if (old.commit_time_ms != 0)
+    fmt::print("The last one published was committed at {}.\n", format_time(old.commit_time_ms));
 }
 
 void confirm(const std::stop_token& stop) {
@@ -71,7 +73,8 @@ std::string undo_name() {
 }
 
 [[noreturn]] void refuse_live(const Config& config) {
-  throw Failure("pipeline \"{}\" is running. Stop it first, or use `binwake replay`, which works beside it", config.name());
+  throw Failure("pipeline \"{}\" is running. Stop it first, or use `binwake replay`, which works beside it",
+                config.name());
 }
 
 }  // namespace
@@ -102,7 +105,9 @@ int checkpoint_reset(const Arguments& arguments, const std::stop_token& stop) {
   producer->fence();
   const std::optional<Checkpoint> old = unless_damaged([&] { return store.load(); });
   if (old && (!shown || old->writer != shown->writer || old->position.counter != shown->position.counter)) {
-    throw Failure("the checkpoint has moved meanwhile, so it was not reset. Make sure that the pipeline is stopped, and try again");
+    throw Failure(
+        "the checkpoint has moved meanwhile, so it was not reset. Make sure that the pipeline is stopped, and try "
+        "again");
   }
 
   Checkpoint moved = old.value_or(Checkpoint{config.name()});

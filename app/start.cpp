@@ -67,7 +67,8 @@ Position find_position(const Config& config, binlog::Server& server, const binlo
   try {
     binlog::verify_position(server, position);
   } catch (const binlog::PositionLost& lost) {
-    throw Failure("the saved position \"{}\" no longer works: {}. The nearest that does is earliest", saved->name, lost.what());
+    throw Failure("the saved position \"{}\" no longer works: {}. The nearest that does is earliest", saved->name,
+                  lost.what());
   }
   return position;
 }
@@ -82,7 +83,8 @@ bool is_followed_by_file(const std::optional<Checkpoint>& live) {
 
 void require_epoch(const Config& config, const Checkpoint& stored) {
   if (stored.epoch <= config.rules.epoch) return;
-  throw UsageError("{}: source.epoch is {} and the checkpoint has {}. An epoch never goes down: set it to {}", config.path, config.rules.epoch, stored.epoch, stored.epoch);
+  throw UsageError("{}: source.epoch is {} and the checkpoint has {}. An epoch never goes down: set it to {}",
+                   config.path, config.rules.epoch, stored.epoch, stored.epoch);
 }
 
 Checkpoint starting_point(const Config& config, binlog::Server& server, const std::optional<Checkpoint>& stored,

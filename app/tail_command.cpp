@@ -33,7 +33,7 @@ Config config_for(const Arguments& arguments) {
 sink::LineSink open_output(const Arguments& arguments, const Config& config) {
   using Style = sink::LineSink::Style;
   File out = File::standard_output();
-  
+
   Style style = Style::json_lines;
   if (arguments.pretty || (out.is_terminal() && !arguments.json)) {
     style = wants_colour(out) ? Style::pretty_in_colour : Style::pretty;

@@ -52,7 +52,8 @@ class Matches : public mapper::RecordSink {
     // A number counts only as a key: any column might hold the same one.
     if (record.key.encoding == mapper::Encoding::json && key.find(key_) != std::string_view::npos) {
       const Json::Members parts = Json(key).members();
-      if (std::any_of(parts.begin(), parts.end(), [&](const auto& part) { return part.second.text() == key_; })) return true;
+      if (std::any_of(parts.begin(), parts.end(), [&](const auto& part) { return part.second.text() == key_; }))
+        return true;
     }
     if (record.value.encoding != mapper::Encoding::json || record.value.bytes.find(quoted_) == std::string_view::npos) {
       return false;
@@ -103,7 +104,8 @@ class Fates {
                             ? !transaction.gtid.exists() || position.gtids.contains(transaction.gtid)
                             : !position.is_before(*transaction.log, transaction.end);
     if (!passed) return "not published yet";
-    if (transaction.counter <= live_->since) return "from before the pipeline's start or its last jump: may be unpublished";
+    if (transaction.counter <= live_->since)
+      return "from before the pipeline's start or its last jump: may be unpublished";
     return "published";
   }
 
@@ -120,7 +122,8 @@ void print(File& out, const binlog::Transaction& transaction, const Matches& mat
     for (const std::string_view line : split(trim(match.text), '\n')) text += fmt::format("    {}\n", line);
     text += fmt::format("      id {}: {}\n", printable(match.id), fates.of(transaction, match));
   }
-  if (matches.others > 0) text += fmt::format("    and {} other record{}\n", matches.others, matches.others == 1 ? "" : "s");
+  if (matches.others > 0)
+    text += fmt::format("    and {} other record{}\n", matches.others, matches.others == 1 ? "" : "s");
   out.write(text + "\n");
 }
 

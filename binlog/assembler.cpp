@@ -133,7 +133,8 @@ std::optional<Step> Assembler::begin(const Event& event, const EventSource& sour
   }
   if (position_.tracking == Tracking::by_gtid && !gtid.exists()) {
     throw Failure(
-        "this transaction has no GTID, unlike those before it. To go on by file position, run `binwake checkpoint reset` "
+        "this transaction has no GTID, unlike those before it. To go on by file position, run `binwake checkpoint "
+        "reset` "
         "with this position");
   }
   if (position_.tracking == Tracking::by_gtid && gtid.style == Gtid::Style::mysql && position_.gtids.contains(gtid)) {
@@ -187,7 +188,8 @@ void Assembler::take_statement(const Event& event) {
       break;
     case Kind::truncate:
       // A session that logs statements also logs those on a temporary table, which may hide a real one of its name.
-      note_tables(statement, (event.header.flags & kUsesTemporaryTable) != 0 ? Change::Kind::statement_write : Change::Kind::truncate);
+      note_tables(statement, (event.header.flags & kUsesTemporaryTable) != 0 ? Change::Kind::statement_write
+                                                                             : Change::Kind::truncate);
       break;
     case Kind::write: note_tables(statement, Change::Kind::statement_write); break;
     case Kind::removal: note_tables(statement, Change::Kind::unlogged_removal); break;

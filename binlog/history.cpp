@@ -87,9 +87,8 @@ void verify_position(Server& server, const Position& position) {
     if (!missing.empty()) throw_foreign(server, position, "it lacks the transactions " + missing.text());
   }
   if (same_log && server.flavor() == values::Flavor::mariadb) return;
-  const GtidSet gone = server.flavor() == values::Flavor::mariadb
-                           ? head_of_log(server, oldest).gtids
-                           : server.purged_gtids();
+  const GtidSet gone =
+      server.flavor() == values::Flavor::mariadb ? head_of_log(server, oldest).gtids : server.purged_gtids();
   if (!position.gtids.contains(gone)) throw_purged(server, position, oldest);
 }
 

@@ -23,7 +23,8 @@ class CheckpointDamaged : public Failure {
 class KafkaStore {
  public:
   // How far the pipeline has published.
-  static KafkaStore live(const clients::KafkaProperties& properties, const std::string& pipeline, const std::stop_token& stop) {
+  static KafkaStore live(const clients::KafkaProperties& properties, const std::string& pipeline,
+                         const std::stop_token& stop) {
     return {properties, internal_name(pipeline, "checkpoints"), "checkpoint", stop};
   }
   // These have topics of their own, so that their open transactions never hold up reading the live one.

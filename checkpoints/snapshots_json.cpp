@@ -36,11 +36,12 @@ std::string encode_job(const Job& job) {
   const auto table = [](const binlog::TableName& name) {
     return fmt::format(R"({{"db":{},"table":{}}})", json_string(name.db), json_string(name.table));
   };
-  return fmt::format(R"({{"id":{},"kind":"{}","topic":{},"tables":{},"key":{},"after":{},"rows":{},"error":{}}})",
-                     json_string(job.id), kKinds.at(static_cast<size_t>(job.kind)), json_string(job.topic),
-                     encode_list(job.tables, table), json_string(job.bookmark.key_definition),
-                     encode_list(job.bookmark.last_key, [](const std::string& part) { return json_string(to_hex(part)); }),
-                     job.rows, json_string(job.error));
+  return fmt::format(
+      R"({{"id":{},"kind":"{}","topic":{},"tables":{},"key":{},"after":{},"rows":{},"error":{}}})", json_string(job.id),
+      kKinds.at(static_cast<size_t>(job.kind)), json_string(job.topic), encode_list(job.tables, table),
+      json_string(job.bookmark.key_definition),
+      encode_list(job.bookmark.last_key, [](const std::string& part) { return json_string(to_hex(part)); }), job.rows,
+      json_string(job.error));
 }
 
 Job decode_job(const Json& stored) {

@@ -90,7 +90,7 @@ struct KafkaClient::Reports {
       if (message->offset >= 0 && rd_kafka_message_status(message) == RD_KAFKA_MSG_STATUS_PERSISTED) return;
       code = RD_KAFKA_RESP_ERR_OUT_OF_ORDER_SEQUENCE_NUMBER;
     }
-    
+
     const std::lock_guard lock(reports.mutex);
     const bool only_a_consequence = code == RD_KAFKA_RESP_ERR__PURGE_QUEUE || code == RD_KAFKA_RESP_ERR__PURGE_INFLIGHT;
     if (!reports.first_rejection && !only_a_consequence) {

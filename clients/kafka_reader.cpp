@@ -48,7 +48,8 @@ void KafkaReader::read(const std::string& topic, int32_t partition, Range range,
   if (range.first < range.end) KafkaCursor(*this, topic, partition, range.first).read_until(range.end, take);
 }
 
-KafkaReader::Range written_range(const KafkaProperties& properties, const std::string& topic, int32_t partition, const std::stop_token& stop) {
+KafkaReader::Range written_range(const KafkaProperties& properties, const std::string& topic, int32_t partition,
+                                 const std::stop_token& stop) {
   return KafkaReader(properties, KafkaReader::Isolation::uncommitted, stop).range(topic, partition);
 }
 
@@ -58,7 +59,8 @@ KafkaCursor::KafkaCursor(const KafkaReader& reader, const std::string& topic, in
       topic_(rd_kafka_topic_new(client_.handle(), topic.c_str(), nullptr), &rd_kafka_topic_destroy),
       partition_(partition),
       next_(offset) {
-  if (!topic_ || rd_kafka_consume_start(topic_.get(), partition, offset) != 0) client_.fail(action_, rd_kafka_last_error());
+  if (!topic_ || rd_kafka_consume_start(topic_.get(), partition, offset) != 0)
+    client_.fail(action_, rd_kafka_last_error());
 }
 
 KafkaCursor::~KafkaCursor() {
@@ -79,7 +81,8 @@ void KafkaCursor::poll(const Take& take) {
 }
 
 int KafkaCursor::step(int timeout_ms, const Take& take) {
-  const Owned<rd_kafka_message_t, rd_kafka_message_destroy> message(rd_kafka_consume(topic_.get(), partition_, timeout_ms));
+  const Owned<rd_kafka_message_t, rd_kafka_message_destroy> message(
+      rd_kafka_consume(topic_.get(), partition_, timeout_ms));
   if (!message) return rd_kafka_last_error();
   // Transaction markers and aborted records take up offsets, so only the end-of-partition event tells how far we are.
   if (message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {

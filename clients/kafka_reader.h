@@ -37,14 +37,16 @@ class KafkaReader {
 
   // Passes on the messages from `range.first` until it has read past `range.end`, which may lie behind a transaction
   // that is still open: then it waits for that to end.
-  void read(const std::string& topic, int32_t partition, Range range, const std::function<void(const Message&)>& take) const;
+  void read(const std::string& topic, int32_t partition, Range range,
+            const std::function<void(const Message&)>& take) const;
 
  private:
   KafkaClient client_;
 };
 
 // Up to the last record written, even in a transaction that is open, or whose commit is not yet visible.
-KafkaReader::Range written_range(const KafkaProperties& properties, const std::string& topic, int32_t partition, const std::stop_token& stop);
+KafkaReader::Range written_range(const KafkaProperties& properties, const std::string& topic, int32_t partition,
+                                 const std::stop_token& stop);
 
 // Follows one partition. The reader must outlive it.
 class KafkaCursor {

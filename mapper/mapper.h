@@ -24,7 +24,7 @@ class Mapper {
   // cannot publish rightly; the sink may have some of the transaction's records by then.
   void map(const binlog::Transaction& transaction, RecordSink& sink);
 
- // Rows as a snapshot has read them. They fire no domain events.
+  // Rows as a snapshot has read them. They fire no domain events.
   struct ExistingRows {
     std::string snapshot_id;
     const binlog::Position* position;  // of the stream, whose sequence number they take

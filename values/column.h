@@ -44,7 +44,7 @@ struct Column {
   std::vector<std::string> labels;   // of an ENUM or SET, in UTF-8
   uint8_t padded_size = 0;           // the n of BINARY(n), whose trailing zero bytes the log drops
   bool compressed = false;           // MariaDB's COMPRESSED text or binary
-  bool printed = false;  // JSON as the text that SELECT gives, not in the binary form
+  bool printed = false;              // JSON as the text that SELECT gives, not in the binary form
   bool old_format = false;           // a TIME, DATETIME or TIMESTAMP as stored before MySQL 5.6.4
 };
 
