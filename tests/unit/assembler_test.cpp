@@ -8,7 +8,7 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "binlog/xa_hold.h"
-#include "tests/unit/from_hex.h"
+#include "tests/unit/hex_bytes.h"
 #include "tests/unit/refusal.h"
 
 namespace binwake::binlog {
@@ -155,11 +155,11 @@ std::string format_description(bool checksums = false) {
   std::string version = "8.4.2";
   version.resize(54);
   return event(EventType::format_description,
-               from_hex("0400") + version + from_hex(checksums ? "13 01 00000000" : "13 00 00000000"));
+               hex_bytes("0400") + version + hex_bytes(checksums ? "13 01 00000000" : "13 00 00000000"));
 }
 
 std::string query(const std::string& sql) {
-  return event(EventType::query, from_hex("0000000000000000 01 0000 0000 6400") + sql);
+  return event(EventType::query, hex_bytes("0000000000000000 01 0000 0000 6400") + sql);
 }
 
 std::string gtid(uint64_t number) {
@@ -173,8 +173,8 @@ std::string begin(uint64_t number) {
 
 // A row of the table d.t (c TINYINT), whose value is a letter.
 std::string insert(char letter) {
-  return event(EventType::table_map, from_hex("070000000000 0000 016400 017400 01 01 00 00 010100 04020163")) +
-         event(EventType::write_rows, from_hex("070000000000 0100 0200 01 01 00") + letter);
+  return event(EventType::table_map, hex_bytes("070000000000 0000 016400 017400 01 01 00 00 010100 04020163")) +
+         event(EventType::write_rows, hex_bytes("070000000000 0100 0200 01 01 00") + letter);
 }
 
 const std::string kCommit = event(EventType::xid, std::string(8, 0));
@@ -186,8 +186,8 @@ std::string xa_prepare(uint64_t number, const std::string& xid, char letter, boo
 
 // In a zstd frame of one raw block.
 std::string payload(const std::string& events, uint64_t claimed_bytes) {
-  return event(EventType::transaction_payload, from_hex("020100 0309fe") + little_endian(claimed_bytes, 8) +
-                                                   from_hex("00 28b52ffd 0000") +
+  return event(EventType::transaction_payload, hex_bytes("020100 0309fe") + little_endian(claimed_bytes, 8) +
+                                                   hex_bytes("00 28b52ffd 0000") +
                                                    little_endian(events.size() << 3 | 1, 3) + events);
 }
 
@@ -286,7 +286,7 @@ TEST(Assembler, StopsAtWhatCouldHideOrRepeatAChange) {
   EXPECT_TRUE(stops(insert('a'), "out of place"));
   EXPECT_TRUE(stops(begin(1) + begin(2), "begins inside"));
   EXPECT_TRUE(
-      stops(begin(1) + event(EventType::write_rows, from_hex("070000000000 0100 0200 01 01 00 61")), "no table map"));
+      stops(begin(1) + event(EventType::write_rows, hex_bytes("070000000000 0100 0200 01 01 00 61")), "no table map"));
   EXPECT_TRUE(stops(first + first, "a second time"));
   EXPECT_TRUE(stops(first + begin(0), "has no GTID"));
   EXPECT_EQ(Log(event(unknown, "", EventHeader::kIgnorable) + first).committed(), Lines{"a"});

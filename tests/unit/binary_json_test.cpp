@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "base/errors.h"
-#include "tests/unit/from_hex.h"
+#include "tests/unit/hex_bytes.h"
 #include "values/json_diff.h"
 
 namespace binwake::values {
@@ -20,11 +20,11 @@ std::string print(std::string_view document) {
 }
 
 std::string print_double(double number) {
-  return print(from_hex("0b").append(reinterpret_cast<const char*>(&number), sizeof number));
+  return print(hex_bytes("0b").append(reinterpret_cast<const char*>(&number), sizeof number));
 }
 
 std::string nested_arrays(size_t depth) {
-  std::string array = from_hex("0000 0400");
+  std::string array = hex_bytes("0000 0400");
   while (--depth > 0) {
     const size_t size = array.size() + 7;
     array.insert(0, {1, 0, static_cast<char>(size), static_cast<char>(size >> 8), 2, 7, 0});
@@ -33,7 +33,7 @@ std::string nested_arrays(size_t depth) {
 }
 
 std::string diff(char operation, std::string_view path, std::string_view value_hex) {
-  const std::string value = from_hex(value_hex);
+  const std::string value = hex_bytes(value_hex);
   std::string bytes = {operation, static_cast<char>(path.size())};
   bytes += path;
   return value.empty() ? bytes : bytes + static_cast<char>(value.size()) + value;
@@ -53,24 +53,24 @@ std::string remove(std::string_view path) {
 
 std::string edit(const std::string& diffs, std::string_view document_hex = kDocument) {
   Buffer edited;
-  apply_json_diffs(edited, from_hex(document_hex), diffs);
+  apply_json_diffs(edited, hex_bytes(document_hex), diffs);
   return print(edited.view());
 }
 
 TEST(BinaryJson, PrintsScalarsAndContainers) {
   EXPECT_EQ(
-      print(from_hex("0002005a0012000000120001000213000048006b0700350004000004010005fbff0719000a1d000b25000b2d00"
-                     "70110100ffffffffffffffff0000000000000040355800662deb417e010012000b0002000c0d00712204610ac3bc")),
+      print(hex_bytes("0002005a0012000000120001000213000048006b0700350004000004010005fbff0719000a1d000b25000b2d00"
+                      "70110100ffffffffffffffff0000000000000040355800662deb417e010012000b0002000c0d00712204610ac3bc")),
       R"({"":[null,true,-5,70000,18446744073709551615,2.0,1.5e300],"k":{"q\"":"a\nü"}})");
-  EXPECT_EQ(print(from_hex("03 02000000 12000000 07feffffff 08ffffffff")), "[-2,4294967295]");
+  EXPECT_EQ(print(hex_bytes("03 02000000 12000000 07feffffff 08ffffffff")), "[-2,4294967295]");
   EXPECT_EQ(print(""), "null");
 }
 
 TEST(BinaryJson, PrintsOpaqueValuesAsSelectDoes) {
-  EXPECT_EQ(print(from_hex("0205003c000f13000f19000f23000f2d000f3700f604030280280a080000000000ba98190b08702ffc7caffeff"
-                           "ff0c08c201000972ba98190f0300ff10")),
+  EXPECT_EQ(print(hex_bytes("0205003c000f13000f19000f23000f2d000f3700f604030280280a080000000000ba98190b08702ffc7caffeff"
+                            "ff0c08c201000972ba98190f0300ff10")),
             R"([0.40,"2016-02-29","-21:02:03.250000","2016-02-29 07:08:09.000450","base64:type15:AP8Q"])");
-  EXPECT_EQ(print(from_hex("0f fc 3a") + std::string(58, '\0')),
+  EXPECT_EQ(print(hex_bytes("0f fc 3a") + std::string(58, '\0')),
             "\"base64:type252:" + std::string(76, 'A') + "\\nAA==\"");
 }
 
@@ -84,19 +84,19 @@ TEST(BinaryJson, LaysOutDoublesAsSelectDoes) {
 }
 
 TEST(BinaryJson, RefusesDamage) {
-  const std::string document = from_hex(kDocument);
+  const std::string document = hex_bytes(kDocument);
   for (size_t size = 1; size < document.size(); ++size) EXPECT_THROW(print(document.substr(0, size)), DecodeError);
-  EXPECT_THROW(print(from_hex("0d00")), DecodeError);
-  EXPECT_THROW(print(from_hex("0403")), DecodeError);
-  EXPECT_THROW(print(from_hex("0c ffffffffff01")), DecodeError);
-  EXPECT_THROW(print(from_hex("03 ffffffff 08000000")), DecodeError);
+  EXPECT_THROW(print(hex_bytes("0d00")), DecodeError);
+  EXPECT_THROW(print(hex_bytes("0403")), DecodeError);
+  EXPECT_THROW(print(hex_bytes("0c ffffffffff01")), DecodeError);
+  EXPECT_THROW(print(hex_bytes("03 ffffffff 08000000")), DecodeError);
 }
 
 TEST(BinaryJson, RefusesValuesThatShareBytes) {
   const std::string_view twins = "02 0200 0c00 0c0a00 0c0a00 0161";
-  EXPECT_THROW(print(from_hex(twins)), DecodeError);
+  EXPECT_THROW(print(hex_bytes(twins)), DecodeError);
   EXPECT_THROW(edit(insert("$[0]", "0400"), twins), DecodeError);
-  EXPECT_THROW(print(from_hex("02 0100 0700 020000")), DecodeError);
+  EXPECT_THROW(print(hex_bytes("02 0100 0700 020000")), DecodeError);
 }
 
 TEST(BinaryJson, LimitsNesting) {

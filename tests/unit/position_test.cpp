@@ -8,7 +8,7 @@
 #include "binlog/locate.h"
 #include "checkpoints/checkpoint.h"
 #include "mapper/stamp.h"
-#include "tests/unit/from_hex.h"
+#include "tests/unit/hex_bytes.h"
 #include "tests/unit/refusal.h"
 
 namespace binwake::binlog {
@@ -81,9 +81,9 @@ TEST(GtidSet, ReadsWhatPeoplePaste) {
 TEST(GtidSet, IsEncodedAsMysqlTakesIt) {
   const std::string uuid = "7c8437b000a811f2909b02fc00000001";
   const std::string range = "0100000000000000 0100000000000000 0600000000000000";
-  EXPECT_EQ(gtids(kUuid + ":1-5").encode_mysql(), from_hex("0100000000000000" + uuid + range));
-  EXPECT_EQ(gtids(kUuid + ":ab:1-5").encode_mysql(), from_hex("0101000000000001" + uuid + "04 6162" + range));
-  EXPECT_THROW(GtidSet::decode_mysql(from_hex("ffffffffffffff00" + uuid + range)), DecodeError);
+  EXPECT_EQ(gtids(kUuid + ":1-5").encode_mysql(), hex_bytes("0100000000000000" + uuid + range));
+  EXPECT_EQ(gtids(kUuid + ":ab:1-5").encode_mysql(), hex_bytes("0101000000000001" + uuid + "04 6162" + range));
+  EXPECT_THROW(GtidSet::decode_mysql(hex_bytes("ffffffffffffff00" + uuid + range)), DecodeError);
 }
 
 TEST(GtidSet, KeepsTheLatestOfEachMariadbDomain) {

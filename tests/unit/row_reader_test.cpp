@@ -4,7 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "base/errors.h"
-#include "tests/unit/from_hex.h"
+#include "tests/unit/hex_bytes.h"
 
 namespace binwake::binlog {
 namespace {
@@ -22,7 +22,7 @@ std::string read(const TableMap& table, RowsKind kind, std::string_view rows_hex
       out.append(' ');
     }
   };
-  const std::string rows = from_hex(rows_hex);
+  const std::string rows = hex_bytes(rows_hex);
   RowReader reader;
   for (reader.reset(table, kind, rows); reader.next(); out.append('\n')) {
     print(reader.before());
@@ -33,11 +33,11 @@ std::string read(const TableMap& table, RowsKind kind, std::string_view rows_hex
 }
 
 TableMap from_mysql(std::string_view hex) {
-  return parse_table_map(from_hex(hex), Flavor::mysql);
+  return parse_table_map(hex_bytes(hex), Flavor::mysql);
 }
 
 TableMap from_mariadb(std::string_view hex) {
-  return parse_table_map(from_hex(hex), Flavor::mariadb);
+  return parse_table_map(hex_bytes(hex), Flavor::mariadb);
 }
 
 template <typename Action>
@@ -89,7 +89,7 @@ TEST(TableMap, MatchesMariadbsListsToItsColumns) {
 
 // y YEAR, s INT on MySQL 8.0.21
 TEST(TableMap, LeavesYearOutOfTheSignsOfEarlyMysql) {
-  const std::string definition = from_hex("017400016100 020d03 00 03 010100 040401790173");
+  const std::string definition = hex_bytes("017400016100 020d03 00 03 010100 040401790173");
   EXPECT_EQ(read(parse_table_map(definition, Flavor::mysql, 80021), RowsKind::insert, "02ff0064ffffffff"),
             ">y=2000 s=-1 \n");
   EXPECT_THROW(parse_table_map(definition, Flavor::mysql, 80022), DecodeError);
@@ -114,7 +114,7 @@ TEST(TableMap, RefusesOldTemporalsOnlyWhereTheirSizeIsUnknown) {
 // f FLOAT, d DOUBLE, g FLOAT, with binlog_row_metadata = MINIMAL
 TEST(TableMap, AsksForFullMetadata) {
   const std::string_view definition = "01740002666c00 03040504 03040804 07 010100";
-  EXPECT_EQ(parse_table_name(from_hex(definition)).dotted(), "t.fl");
+  EXPECT_EQ(parse_table_name(hex_bytes(definition)).dotted(), "t.fl");
   expect_failure([&] { from_mysql(definition); },
                  {"t.fl", "SET GLOBAL binlog_row_metadata = 'FULL'", "not retroactive"});
 }

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "base/errors.h"
-#include "tests/unit/from_hex.h"
+#include "tests/unit/hex_bytes.h"
 #include "values/collation.h"
 #include "values/column.h"
 #include "values/json_text.h"
@@ -12,13 +12,13 @@ namespace {
 
 std::string json(const Column& column, std::string_view hex) {
   Buffer out;
-  append_json(out, column, from_hex(hex));
+  append_json(out, column, hex_bytes(hex));
   return std::string(out.view());
 }
 
 std::string text(const Column& column, std::string_view hex) {
   Buffer out;
-  append_text(out, column, from_hex(hex));
+  append_text(out, column, hex_bytes(hex));
   return std::string(out.view());
 }
 
@@ -110,8 +110,8 @@ TEST(Values, CompressedValuesAreComparedByContent) {
   const std::string_view raw = "89 01 4b0400";
   EXPECT_EQ(text(column, ""), "");
   EXPECT_EQ(text(column, "81 01 789c4b040000620062"), "a");
-  EXPECT_TRUE(same_value(column, from_hex(raw), from_hex("0061")));
-  EXPECT_FALSE(same_value(column, from_hex(raw), from_hex("0062")));
+  EXPECT_TRUE(same_value(column, hex_bytes(raw), hex_bytes("0061")));
+  EXPECT_FALSE(same_value(column, hex_bytes(raw), hex_bytes("0062")));
   EXPECT_THROW(text(column, "8c 3fffffff 4b0400"), DecodeError);
   EXPECT_THROW(text(column, "19 01 4b0400"), DecodeError);
 }
@@ -178,7 +178,7 @@ TEST(JsonText, KnowsUtf8) {
   EXPECT_TRUE(is_utf8("plain text, é, \uFFFD and \U0010FFFF"));
   for (const char* hex :
        {"80", "c080", "e09fbf", "eda080", "f08fbfbf", "f4908080", "f8888080", "e282", "41414141414141ff"}) {
-    EXPECT_FALSE(is_utf8(from_hex(hex))) << hex;
+    EXPECT_FALSE(is_utf8(hex_bytes(hex))) << hex;
   }
 }
 
