@@ -121,6 +121,10 @@ void explain_lost_position(const Config& config, Keeper keeper) {
         purged.what(),
         keeper == Keeper::kafka ? recovery_commands(config)
                                 : "remove the checkpoint file and start with --from earliest and snapshot = true");
+  } catch (const binlog::GtidsInterrupted& interrupted) {
+    throw Failure(
+        "{}. To go on by file position from the first of them, set source.start = \"{}\" and source.epoch = {}",
+        interrupted.what(), interrupted.next().text(), config.rules.epoch + 1);
   } catch (const binlog::PositionLost& lost) {
     throw Failure(
         "{}. Check source.url. If the source was restored, reset or replaced on purpose, set source.start to where it "

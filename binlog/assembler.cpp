@@ -12,6 +12,12 @@ namespace {
 
 constexpr uint16_t kUsesTemporaryTable = 4;
 
+// A session that logs statements also logs those on a temporary table, which may hide a real one of its name. But the
+// flag stays set for the rest of a stored procedure, and only MySQL has a second sign.
+bool may_be_on_temporary_table(const EventHeader& header, const Query& query, values::Flavor flavor) {
+  return (header.flags & kUsesTemporaryTable) != 0 && (flavor == values::Flavor::mariadb || !query.lacks_database_list);
+}
+
 bool begins_group(EventType type) {
   return type == EventType::gtid || type == EventType::anonymous_gtid || type == EventType::tagged_gtid ||
          type == EventType::mariadb_gtid;
@@ -168,7 +174,8 @@ void Assembler::take_inside(const Event& event) {
 
 void Assembler::take_statement(const Event& event) {
   using Kind = Statement::Kind;
-  Statement statement = classify(parse_query(event, query_text_), writer_.flavor);
+  const Query query = parse_query(event, query_text_);
+  Statement statement = classify(query, writer_.flavor);
   Changes& changes = transaction_.changes;
   switch (statement.kind) {
     case Kind::xa_start: transaction_.xid = statement.name; [[fallthrough]];
@@ -187,9 +194,12 @@ void Assembler::take_statement(const Event& event) {
       if (!changes.empty()) changes.roll_back_to(savepoints_.roll_back_to(statement.name));
       break;
     case Kind::truncate:
-      // A session that logs statements also logs those on a temporary table, which may hide a real one of its name.
-      note_tables(statement, (event.header.flags & kUsesTemporaryTable) != 0 ? Change::Kind::statement_write
-                                                                             : Change::Kind::truncate);
+      if (may_be_on_temporary_table(event.header, query, writer_.flavor)) {
+        statement.name = "a TRUNCATE that may be of a temporary table with the same name";
+        note_tables(statement, Change::Kind::statement_write);
+      } else {
+        note_tables(statement, Change::Kind::truncate);
+      }
       break;
     case Kind::write: note_tables(statement, Change::Kind::statement_write); break;
     case Kind::removal: note_tables(statement, Change::Kind::unlogged_removal); break;

@@ -84,16 +84,32 @@ void parse_mariadb(GroupHead& head, ByteReader reader, uint32_t server_id) {
 }
 
 void read_status_variables(Query& query, ByteReader reader) {
-  enum Code : uint8_t { kFlags = 0, kSqlMode = 1, kAutoIncrement = 3, kCharset = 4, kCatalog = 6 };
+  enum Code : uint8_t {
+    kFlags = 0,
+    kSqlMode = 1,
+    kAutoIncrement = 3,
+    kCharset = 4,
+    kTimeZone = 5,
+    kCatalog = 6,
+    kLocale = 7,
+    kDatabaseCharset = 8,
+    kDatabaseList = 12
+  };
   // They have no lengths, but those that matter here come first.
   while (!reader.empty()) {
-    switch (reader.u8()) {
+    switch (const uint8_t code = reader.u8()) {
       case kFlags:
       case kAutoIncrement: reader.skip(4); break;
       case kSqlMode: query.sql_mode = reader.u64(); break;
+      case kTimeZone:
       case kCatalog: reader.skip(reader.u8()); break;
-      case kCharset: query.client_collation = reader.u16(); return;
-      default: return;
+      case kCharset:
+        query.client_collation = reader.u16();
+        reader.skip(4);
+        break;
+      case kLocale:
+      case kDatabaseCharset: reader.skip(2); break;
+      default: query.lacks_database_list = code > kDatabaseList; return;
     }
   }
 }

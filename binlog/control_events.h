@@ -29,7 +29,8 @@ struct Query {
   std::string_view default_db;
   std::string_view text;
   uint64_t sql_mode = 0;
-  uint16_t client_collation = 0;  // 0 if not logged
+  uint16_t client_collation = 0;     // 0 if not logged
+  bool lacks_database_list = false;  // MySQL lists the databases that a statement-format session has opened tables in
 };
 // The text of a compressed query goes into `scratch`.
 Query parse_query(const Event& event, Buffer& scratch);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "binlog/control_events.h"
 #include "binlog/log_search.h"
 #include "binlog/server_events.h"
 
@@ -55,6 +56,27 @@ GtidSet missing_on(Server& server, const GtidSet& wanted) {
   return missing;
 }
 
+// Asked for what follows a GTID set, MySQL begins at the newest log that no missing GTID precedes. It passes over older
+// logs in silence, though they hold whatever was written while gtid_mode was off.
+void require_gtid_on_next(const Server& server, const Position& position, const FileOffset& from,
+                          const std::string& newest_log) {
+  if (from.file == newest_log) return;
+  ServerEvents events(server.connect_again(), from);
+  for (Event event; events.next(event);) {
+    const EventType type = event.header.type;
+    if (type == EventType::anonymous_gtid) {
+      throw GtidsInterrupted(PositionLost("{} has logged transactions without GTIDs after {}, as when gtid_mode is off",
+                                          server.address(), position.description()),
+                             {events.log()->name, event.start});
+    }
+    const bool has_gtid = type == EventType::gtid || type == EventType::tagged_gtid;
+    if (has_gtid && !position.gtids.contains(parse_group_head(event).gtid)) return;
+  }
+  if (!events.log() || events.log()->number < log_number(newest_log)) {
+    throw Transient("{} ended the stream early", server.address());
+  }
+}
+
 std::string_view stem(std::string_view log_name) {
   return log_name.substr(0, log_name.rfind('.'));
 }
@@ -81,6 +103,9 @@ void verify_position(Server& server, const Position& position) {
       throw_foreign(server, position, "it is another server, and without GTIDs positions do not carry over");
     return;
   }
+  if (server.flavor() == values::Flavor::mysql && same_log) {
+    require_gtid_on_next(server, position, {position.log.name, position.offset}, logs.back().file);
+  }
   if (!server.has_gtids()) throw_foreign(server, position, "its gtid_mode is not ON");
   if (!same_log) {
     const GtidSet missing = missing_on(server, position.gtids);
@@ -90,6 +115,9 @@ void verify_position(Server& server, const Position& position) {
   const GtidSet gone =
       server.flavor() == values::Flavor::mariadb ? head_of_log(server, oldest).gtids : server.purged_gtids();
   if (!position.gtids.contains(gone)) throw_purged(server, position, oldest);
+  if (server.flavor() == values::Flavor::mysql && log_purged) {
+    require_gtid_on_next(server, position, {oldest, kFirstEventOffset}, logs.back().file);
+  }
 }
 
 }  // namespace binwake::binlog

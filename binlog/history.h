@@ -18,6 +18,17 @@ class PositionPurged : public PositionLost {
   using PositionLost::PositionLost;
 };
 
+// Its next transaction has no GTID, so a stream by GTID could leave it out.
+class GtidsInterrupted : public PositionLost {
+ public:
+  GtidsInterrupted(const PositionLost& cause, FileOffset next) : PositionLost(cause), next_(std::move(next)) {}
+
+  const FileOffset& next() const { return next_; }
+
+ private:
+  FileOffset next_;
+};
+
 // Throws PositionLost unless the position is part of this server's history and all after it is still in its logs.
 // The message gives the cause; the remedy depends on where the position came from.
 void verify_position(Server& server, const Position& position);

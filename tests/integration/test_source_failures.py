@@ -107,6 +107,27 @@ def test_a_lost_position_is_refused_until_the_epoch_is_raised(kind, options, dat
     assert len({event["id"] for event in events}) == len(events)
 
 
+def test_transactions_logged_while_gtid_mode_was_off_are_not_passed_over(kafka, binwake, schema):
+    def switch(*modes):
+        database.script("".join(f"SET GLOBAL gtid_mode = {mode};" for mode in modes))
+
+    with Database("mysql8.4") as database:
+        pipeline = Pipeline(binwake, database, kafka, schema)
+        pipeline.catch_up()
+        pipeline.insert(1)
+        switch("ON_PERMISSIVE", "OFF_PERMISSIVE", "OFF")
+        pipeline.insert(2)
+        switch("OFF_PERMISSIVE", "ON_PERMISSIVE", "ON")
+        pipeline.insert(3)
+        # The first run meets the gap in mid-stream, and the second at its start.
+        for _ in range(2):
+            remedy = re.search(r'source.start = "(.+)" and source.epoch = 1', error_of(pipeline.catch_up(status=1)))
+            assert remedy and pipeline.published() == [1]
+        pipeline.configure(source={"start": remedy[1], "epoch": 1})
+        pipeline.catch_up()
+        assert pipeline.published() == [1, 2, 3]
+
+
 def test_raising_the_epoch_on_the_same_history_repeats_nothing(pipeline):
     pipeline.insert(1)
     pipeline.catch_up()

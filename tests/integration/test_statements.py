@@ -137,6 +137,24 @@ def test_truncating_a_temporary_table_does_not_truncate_the_table_that_it_hides(
     assert [event["op"] for event in tail.run().events] == ["c"]
 
 
+def test_a_procedure_that_uses_a_temporary_table_and_truncates_a_real_one(tail):
+    tail.script(
+        """
+        DELIMITER //
+        CREATE PROCEDURE refill() BEGIN
+          CREATE TEMPORARY TABLE scratch SELECT 5 AS id, 5 AS n;
+          TRUNCATE chosen;
+          INSERT INTO chosen SELECT * FROM scratch;
+        END //
+        CALL refill() //
+        """
+    )
+    if tail.database.is_mariadb:
+        assert "temporary table" in tail.run(status=1).result.stderr
+    else:
+        assert [event["op"] for event in tail.run().events] == ["t", "c"]
+
+
 @pytest.mark.parametrize("any_database", ["mariadb"], indirect=True)
 @pytest.mark.parametrize("second, kept", [("É", [2, 3]), ("ø", [2])])
 def test_savepoint_names_outside_ascii_are_matched_rightly_or_stop_the_pipeline(tail, second, kept):
