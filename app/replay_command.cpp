@@ -7,6 +7,7 @@
 #include "app/start.h"
 #include "base/hmac.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "binlog/history.h"
 
 namespace binwake::app {
@@ -61,7 +62,30 @@ class Selection {
   std::vector<mapper::Header> headers_;
 };
 
+// A misspelt name would make a replay that ends well and lacks its records.
+void check_selection(const mapper::Rules& rules, const Arguments& arguments) {
+  std::vector<std::string> types;
+  for (const mapper::EventRule& rule : rules.events) types.push_back(rule.type);
+  for (const std::string& type : arguments.types) {
+    const auto is_it = [&](const std::string& known) { return equal_ignoring_case(known, type); };
+    // An outbox's types are in its rows.
+    if (!rules.outboxes.empty() || std::any_of(types.begin(), types.end(), is_it)) continue;
+    throw UsageError("--type: no [[event]] rule has the type \"{}\".{}", type, suggestion(type, types));
+  }
+  for (const std::string& text : arguments.tables) {
+    const std::optional<mapper::TablePattern> pattern = mapper::TablePattern::parse(text);
+    if (!pattern || pattern->has_wildcards()) continue;
+    const binlog::TableName name{pattern->db, pattern->table};
+    if (std::ranges::none_of(rules.rows, [&](const auto& rule) { return rule.selects(name); }) &&
+        std::ranges::none_of(rules.outboxes, [&](const auto& rule) { return rule.tables.contains(name); }) &&
+        std::ranges::none_of(rules.events, [&](const auto& rule) { return rule.root.tables.contains(name); })) {
+      throw UsageError("--table: no rule makes records of {}. Name a table of [[rows]], [[outbox]] or [[event]]", text);
+    }
+  }
+}
+
 void check_usage(const Config& config, const Arguments& arguments) {
+  check_selection(config.rules, arguments);
   if (!arguments.live && !mapper::is_topic_name(arguments.topic_prefix + "x")) {
     throw UsageError("--topic-prefix: Kafka allows letters, digits, dots, _ and - in a topic");
   }

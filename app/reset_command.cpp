@@ -111,6 +111,8 @@ int checkpoint_reset(const Arguments& arguments, const std::stop_token& stop) {
   }
 
   Checkpoint moved = old.value_or(Checkpoint{config.name()});
+  // Nothing says any more which requests were taken. Taken again, an old one would repeat or cancel a snapshot.
+  if (!old && control_topic(config, producer->client())) moved.control_offset = ask_pipeline(config, {}, stop);
   const bool skips = !old || old->epoch != config.rules.epoch || target.counter > old->position.counter;
   moved.since = skips ? target.counter : std::min(moved.since, target.counter);
   moved.epoch = config.rules.epoch;

@@ -1,7 +1,9 @@
 #include "app/snapshot_plan.h"
 
 #include <algorithm>
+#include <set>
 
+#include "base/log.h"
 #include "base/random.h"
 #include "base/text.h"
 #include "snapshot/chunk_reader.h"
@@ -28,11 +30,21 @@ bool any_matches(const std::vector<std::string>& patterns, const TableName& name
   });
 }
 
+// With the group's name in it, since renaming a group, or moving a table into one, changes the topic too.
+std::string topic_of(const mapper::RowsRule& rule, const std::string& group) {
+  std::string text;
+  for (const mapper::TopicTemplate::Piece& piece : rule.topic.pieces()) {
+    const bool names_group = piece.is_placeholder && !group.empty() && equal_ignoring_case(piece.text, "group");
+    text += names_group ? group : piece.is_placeholder ? "{" + piece.text + "}" : piece.text;
+  }
+  return text;
+}
+
 bool lacks_snapshot(const mapper::RowsRule& rule, const std::vector<snapshot::Covered>& covered,
                     const TableName& name) {
   return rule.snapshot && rule.selects(name) &&
          std::none_of(covered.begin(), covered.end(), [&](const snapshot::Covered& block) {
-           return block.topic == rule.topic.text() && any_matches(block.tables, name) &&
+           return block.topic == topic_of(rule, rule.tables.find(name)->group) && any_matches(block.tables, name) &&
                   !any_matches(block.exclude, name);
          });
 }
@@ -40,12 +52,19 @@ bool lacks_snapshot(const mapper::RowsRule& rule, const std::vector<snapshot::Co
 // The catalogue leaves out what the account may not read, and a snapshot of nothing must not pass for a whole one.
 void require_visible(binlog::Server& server, const TableSet& set, const std::vector<TableName>& tables) {
   for (const TablePattern& pattern : set.patterns) {
-    if (std::any_of(tables.begin(), tables.end(), [&](const TableName& name) { return pattern.matches(name); }))
-      continue;
+    const auto seen = std::ranges::count_if(tables, [&](const TableName& name) { return pattern.matches(name); });
+    if (seen > 0 && !pattern.has_wildcards()) continue;
     try {
       server.connection().query("SELECT 1 FROM " + snapshot::quote_table({pattern.db, pattern.table}) + " LIMIT 0");
     } catch (const clients::MysqlRefusal& refusal) {
       if (!refusal.lacks_privilege()) continue;
+      if (seen > 0) {
+        log::warning(
+            "the snapshot of {} has only the tables that the account sees, {} in all. If there are more, grant {} "
+            "SELECT on them and run `binwake snapshot` for them",
+            pattern.text(), seen, server.account());
+        continue;
+      }
       throw Failure(
           "the account sees no table {} to take a snapshot of. Correct the name, or run: GRANT SELECT ON {}.* TO {};",
           pattern.text(), clients::quote_identifier(pattern.db), server.account());
@@ -69,10 +88,14 @@ void plan_configured_snapshots(const mapper::Rules& rules, binlog::Server& serve
   std::vector<const TableSet*> wanted;
   for (const mapper::RowsRule& rule : rules.rows) {
     if (!rule.snapshot) continue;
-    covered.push_back({texts_of(rule.tables), texts_of(rule.exclude), rule.topic.text()});
-    if (std::find(progress.covered.begin(), progress.covered.end(), covered.back()) == progress.covered.end()) {
-      wanted.push_back(&rule.tables);
+    std::set<std::string> groups;
+    for (const TablePattern& pattern : rule.tables.patterns) groups.insert(pattern.group);
+    bool is_new = false;
+    for (const std::string& group : groups) {
+      covered.push_back({texts_of(rule.tables.only_group(group)), texts_of(rule.exclude), topic_of(rule, group)});
+      is_new = is_new || std::ranges::find(progress.covered, covered.back()) == progress.covered.end();
     }
+    if (is_new) wanted.push_back(&rule.tables);
   }
   for (const mapper::OutboxRule& rule : rules.outboxes) {
     if (rule.snapshot && first_start) wanted.push_back(&rule.tables);

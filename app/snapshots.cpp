@@ -95,8 +95,16 @@ bool Snapshots::publish_chunk(checkpoints::Checkpoint& checkpoint, mapper::Mappe
     if (streamed_outbox_rows_)
       sink.set_filter([&](const mapper::Record& it) { return !streamed_outbox_rows_->contains(it); });
     const uint32_t server_id = parse_integer<uint32_t>(reader_->server().setting("server_id")).value_or(0);
-    mapper.map_existing({job->id, &checkpoint.position, now_ms(), server_id, &chunk_.table, chunk_.cells, job->rows},
-                        plans.rows, plans.outboxes, sink);
+    try {
+      mapper.map_existing({job->id, &checkpoint.position, now_ms(), server_id, &chunk_.table, chunk_.cells, job->rows},
+                          plans.rows, plans.outboxes, sink);
+    } catch (const Failure& failure) {
+      // This stops even a requested one, since the failure may be Kafka's and concern live records too.
+      throw Failure("snapshot of {}: {}{}", chunk_.table.name.dotted(), failure.what(),
+                    job->kind == Job::Kind::requested
+                        ? ". Or give the snapshot up with `binwake snapshot --cancel`, and start again"
+                        : "");
+    }
     sink.set_filter({});
   }
   advance(*job, plans);

@@ -53,6 +53,7 @@ class Locator {
     if (!by_gtid_ || (gtids.style() == Gtid::Style::mariadb) != mariadb) {
       throw Failure("{} is not followed by GTIDs of this kind. Give a file position or a time", server_.address());
     }
+    if (!mariadb && gtids.count() == 1) refuse_lone(gtids.text());
     Position position{.gtids = gtids};
     position.track(Tracking::by_gtid);
     try {
@@ -113,6 +114,17 @@ class Locator {
     position.gtids.merge(purged);
     position.track(by_gtid_ && has_gtids ? Tracking::by_gtid : Tracking::by_file);
     return position;
+  }
+
+  // As a set, a GTID copied from a record would mean that all before it is still to be published.
+  void refuse_lone(const std::string& gtid) const {
+    const size_t number = gtid.rfind(':') + 1;
+    const std::optional<GtidSet> up_to = GtidSet::parse(gtid.substr(0, number) + "1-" + gtid.substr(number));
+    if (!up_to || up_to->count() == 1 || !server_.status().end.gtids.contains(*up_to)) return;
+    throw Failure(
+        "{} is one transaction, and a position lists all that are done. For the point after it, write {}, with the "
+        "GTIDs of any earlier servers; or give a file position or a time",
+        gtid, up_to->text());
   }
 
   [[noreturn]] void refuse_purged(const std::string& place) const {

@@ -51,6 +51,10 @@ std::optional<TablePattern> TablePattern::parse(std::string_view text) {
   return TablePattern{unquoted(text.substr(0, dot)), unquoted(text.substr(dot + 1))};
 }
 
+bool TablePattern::has_wildcards() const {
+  return has_wildcard(db) || has_wildcard(table);
+}
+
 bool TablePattern::matches(const binlog::TableName& name) const {
   if (has_wildcard(db) && is_system_database(name.db)) return false;
   return glob(db, name.db) && (name.table.empty() || glob(table, name.table));

@@ -21,6 +21,7 @@ struct TablePattern {
   std::string text() const { return db + "." + table; }
   // A name with no table matches if its database does.
   bool matches(const binlog::TableName& name) const;
+  bool has_wildcards() const;
 };
 
 struct TableSet {

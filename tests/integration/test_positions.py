@@ -40,6 +40,8 @@ def test_a_position_inside_a_transaction_or_in_the_future_names_the_nearest(any_
     for future in (f"{file}:{int(offset) + 1}", "binlog.999999:4", tomorrow, gtids):
         error = error_of(binwake.run("tail", "--from", future, status=1))
         assert "future" in error and after in error, future
+    if lone := re.fullmatch(r"([-\w]{36}):1-(\d+)", any_database.gtids()):
+        assert lone[0] in error_of(pipeline.tail("--from", f"{lone[1]}:{lone[2]}", status=1))
     assert "zone" in error_of(binwake.run("tail", "--from", "2026-12-25 09:00:00", status=2))
 
 
@@ -134,9 +136,12 @@ def test_save_list_reset_and_undo(pipeline, binwake, tmp_path):
     assert pipeline.checkpoint()["seq"] == second["seq"]
 
 
-def test_a_reset_mends_a_damaged_checkpoint(pipeline, kafka, binwake):
+def test_a_reset_mends_a_damaged_checkpoint_and_repeats_no_request(pipeline, kafka, binwake):
     pipeline.insert(1)
-    pipeline.catch_up()
+    running = pipeline.start()
+    binwake.run("snapshot", f"{pipeline.name}.entries", "--topic", f"{pipeline.name}.copy", "--wait")
+    pipeline.wait_for(1, running)
+    running.stop()
     position = pipeline.database.position()
     producer = kafka.producer()
     producer.produce(pipeline.checkpoint_topic, key="checkpoint", value="{", partition=0)
@@ -146,6 +151,7 @@ def test_a_reset_mends_a_damaged_checkpoint(pipeline, kafka, binwake):
     binwake.run("checkpoint", "reset", position, "--yes")
     pipeline.catch_up()
     assert pipeline.published() == [1, 2]
+    assert len(kafka.read(f"{pipeline.name}.copy")) == 1
 
 
 def test_a_line_cut_by_a_crash_does_not_swallow_the_next(database, binwake, schema, tmp_path):

@@ -110,6 +110,13 @@ def test_a_replay_narrowed_to_a_table_or_a_type(pipeline, kafka, binwake):
             assert contents(kafka.read(prefix + topic)) == contents(kafka.read(topic))
 
 
+def test_a_replay_refuses_a_type_or_table_that_no_rule_has(pipeline, binwake):
+    pipeline.configure(event=[{"type": "Entered", "table": f"{pipeline.name}.entries", "on": "insert"}])
+    replay = ("replay", "--from", "now", "--live")
+    assert 'Did you mean "Entered"' in error_of(binwake.run(*replay, "--type", "Entred", status=2))
+    assert "no rule" in error_of(binwake.run(*replay, "--table", f"{pipeline.name}.entry", status=2))
+
+
 def test_an_interrupted_replay_goes_on_to_its_first_end(pipeline, kafka, binwake):
     replay = ("replay", "--from", pipeline.database.position(), "--topic-prefix", "again.")
     topic = "again." + pipeline.topic

@@ -88,6 +88,15 @@ def test_a_table_added_later_gets_its_snapshot_then(tailing, schema):
     assert ids_of(tailing.tail(*CHECKPOINT).records) == [9]
 
 
+def test_a_group_that_gives_a_table_another_topic_gets_a_snapshot(tailing, schema):
+    with_existing_rows(tailing, [1])
+    assert ids_of(tailing.tail(*CHECKPOINT).records) == [1]
+    for group in ("first", "second"):
+        tailing.configure(tables={group: f"{schema}.entries"}, rows=[{"tables": [group], "snapshot": True}])
+        assert [record["topic"] for record in tailing.tail(*CHECKPOINT).records] == [f"{schema}.{group}"]
+    assert tailing.tail(*CHECKPOINT).records == []
+
+
 @pytest.mark.parametrize("columns", ["id INT", "id INT UNIQUE", "id TEXT NOT NULL, UNIQUE (id(4))"])
 def test_a_table_without_a_usable_key_is_refused(tailing, schema, columns):
     tailing.sql(f"CREATE TABLE loose ({columns})")
@@ -95,9 +104,8 @@ def test_a_table_without_a_usable_key_is_refused(tailing, schema, columns):
     assert f"{schema}.loose cannot have a snapshot: it has no primary key" in error_of(tailing.tail(status=1))
 
 
-@pytest.mark.parametrize("grant", ["USAGE", "INSERT", "SELECT (id)"])
-def test_an_account_that_may_not_read_the_whole_table_is_refused(tailing, database, schema, grant):
-    with_existing_rows(tailing, [1])
+def use_account_with(tailing, grant):
+    database, schema = tailing.database, tailing.name
     tailing.sql(
         f"""
         CREATE USER {schema} IDENTIFIED BY '{database.password}';
@@ -106,8 +114,22 @@ def test_an_account_that_may_not_read_the_whole_table_is_refused(tailing, databa
         """
     )
     tailing.configure(source={"url": database.url.replace(database.user, schema, 1)})
+
+
+@pytest.mark.parametrize("grant", ["USAGE", "INSERT", "SELECT (id)"])
+def test_an_account_that_may_not_read_the_whole_table_is_refused(tailing, schema, grant):
+    with_existing_rows(tailing, [1])
+    use_account_with(tailing, grant)
     error = error_of(tailing.tail(status=1))
     assert f"{schema}.entries" in error and "grant" in error.lower() and "SELECT" in error
+
+
+def test_a_pattern_whose_tables_the_account_may_not_all_see_draws_a_warning(tailing, schema):
+    with_existing_rows(tailing, [1], tables=[f"{schema}.*"])
+    use_account_with(tailing, "SELECT")
+    assert "only the tables that the account sees, 1 in all" in tailing.tail().stderr
+    tailing.sql(f"GRANT SELECT ON {schema}.* TO {schema}")
+    assert "the account sees" not in tailing.tail().stderr
 
 
 def test_snapshot_rows_fire_no_domain_events(tailing, schema):
@@ -140,6 +162,15 @@ def test_a_running_pipeline_takes_requests(pipeline, binwake, kafka, schema):
     assert pipeline.published() == list(range(50))
     assert "no table" in error_of(binwake.run("snapshot", f"{schema}.outbox", status=1))
     running.stop()
+
+
+def test_a_requested_snapshot_that_stops_the_pipeline_says_how_to_give_it_up(pipeline, binwake, schema):
+    pipeline.insert(1, note="REPEAT('x', 2000000)")
+    with_existing_rows(pipeline, [2], snapshot=False)
+    running = pipeline.start()
+    binwake.run("snapshot", f"{schema}.entries")
+    error = error_of(running.wait(status=1))
+    assert "too large" in error and "binwake snapshot --cancel" in error
 
 
 def test_a_snapshot_can_be_cancelled(pipeline, binwake, schema):

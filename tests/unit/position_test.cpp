@@ -184,6 +184,32 @@ TEST(Checkpoint, OpensFormat1ByFile) {
   }
 }
 
+TEST(Checkpoint, OpensFormat1WithSnapshots) {
+  using snapshot::Job;
+  using Texts = std::vector<std::string>;
+  const Checkpoint opened = Checkpoint::decode(fixture("checkpoint-1-snapshots.json"));
+  for (const Checkpoint& checkpoint : {opened, Checkpoint::decode(opened.encode())}) {
+    EXPECT_EQ(checkpoint.position.counter, 13U);
+    EXPECT_EQ(checkpoint.since, 9U);
+    EXPECT_EQ(checkpoint.control_offset, 5);
+    const std::vector<Job>& jobs = checkpoint.snapshots.jobs;
+    ASSERT_EQ(jobs.size(), 3U);
+    EXPECT_EQ(jobs[0].kind, Job::Kind::outbox);
+    EXPECT_EQ(jobs[1].kind, Job::Kind::configured);
+    EXPECT_EQ(jobs[1].id, "6ff1036d3374a8c9");
+    EXPECT_EQ(jobs[1].tables, (std::vector<TableName>{{"shop", "orders"}, {"shop", "order_items"}}));
+    EXPECT_EQ(jobs[1].bookmark.key_definition, "`id` int, `code` varbinary(8)");
+    EXPECT_EQ(jobs[1].bookmark.last_key, (Texts{"42", std::string("\0\xff", 2)}));
+    EXPECT_EQ(jobs[1].rows, 42U);
+    EXPECT_EQ(jobs[2].kind, Job::Kind::requested);
+    EXPECT_EQ(jobs[2].topic, "orders-reindex");
+    EXPECT_TRUE(jobs[2].tables.empty());
+    EXPECT_EQ(jobs[2].error, "it was cancelled");
+    EXPECT_EQ(checkpoint.snapshots.covered,
+              (std::vector<snapshot::Covered>{{{"`shop`.`order*`"}, {"`shop`.`order_log`"}, "{name}.{group}"}}));
+  }
+}
+
 Checkpoint decode_edited(std::string_view from, std::string_view to) {
   std::string text = fixture("checkpoint-1-file.json");
   return Checkpoint::decode(text.replace(text.find(from), from.size(), to));
