@@ -123,7 +123,8 @@ void explain_lost_position(const Config& config, Keeper keeper) {
                                 : "remove the checkpoint file and start with --from earliest and snapshot = true");
   } catch (const binlog::GtidsInterrupted& interrupted) {
     throw Failure(
-        "{}. To go on by file position from the first of them, set source.start = \"{}\" and source.epoch = {}",
+        "{}. To go on by file position from the first of them, set source.start = \"{}\" and source.epoch = {}. If "
+        "gtid_mode is ON, MySQL will not send them: run SET GLOBAL gtid_mode = ON_PERMISSIVE until they are published",
         interrupted.what(), interrupted.next().text(), config.rules.epoch + 1);
   } catch (const binlog::PositionLost& lost) {
     throw Failure(

@@ -16,7 +16,7 @@ struct GtidOrigin {
   std::array<char, 16> uuid{};
   std::string tag;
 
-  auto operator<=>(const GtidOrigin&) const = default;
+  auto operator<=>(const GtidOrigin&) const = default;  // NOLINT(modernize-use-nullptr): clang-tidy 14 misreads it
 };
 
 struct Gtid {

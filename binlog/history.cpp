@@ -62,15 +62,23 @@ void require_gtid_on_next(const Server& server, const Position& position, const 
                           const std::string& newest_log) {
   if (from.file == newest_log) return;
   ServerEvents events(server.connect_again(), from);
-  for (Event event; events.next(event);) {
-    const EventType type = event.header.type;
-    if (type == EventType::anonymous_gtid) {
-      throw GtidsInterrupted(PositionLost("{} has logged transactions without GTIDs after {}, as when gtid_mode is off",
-                                          server.address(), position.description()),
-                             {events.log()->name, event.start});
+  FileOffset reached = from;
+  const auto interrupted = [&] {
+    return GtidsInterrupted(PositionLost("{} has logged transactions without GTIDs after {}, as when gtid_mode is off",
+                                         server.address(), position.description()),
+                            reached);
+  };
+  try {
+    for (Event event; events.next(event); reached = {events.log()->name, event.end}) {
+      const EventType type = event.header.type;
+      if (type == EventType::anonymous_gtid) throw interrupted();
+      const bool has_gtid = type == EventType::gtid || type == EventType::tagged_gtid;
+      if (has_gtid && !position.gtids.contains(parse_group_head(event).gtid)) return;
     }
-    const bool has_gtid = type == EventType::gtid || type == EventType::tagged_gtid;
-    if (has_gtid && !position.gtids.contains(parse_group_head(event).gtid)) return;
+  } catch (const clients::MysqlRefusal& refusal) {
+    // With gtid_mode ON again, the server refuses to send them.
+    if (std::string_view(refusal.what()).find("anonymous transaction") == std::string_view::npos) throw;
+    throw interrupted();
   }
   if (!events.log() || events.log()->number < log_number(newest_log)) {
     throw Transient("{} ended the stream early", server.address());

@@ -24,7 +24,7 @@ Payload parse_payload(std::string_view body) {
   enum Field : uint8_t { kEnd = 0, kAlgorithm = 2, kInflatedSize = 3 };
   enum Algorithm : uint8_t { kZstd = 0, kNone = 255 };
   ByteReader reader(body);
-  std::optional<uint64_t> algorithm;
+  uint64_t algorithm = UINT64_MAX;
   Payload payload;
   for (uint64_t field = reader.packed(); field != kEnd; field = reader.packed()) {
     ByteReader value(reader.bytes(reader.packed()));

@@ -124,8 +124,12 @@ def test_transactions_logged_while_gtid_mode_was_off_are_not_passed_over(kafka, 
             remedy = re.search(r'source.start = "(.+)" and source.epoch = 1', error_of(pipeline.catch_up(status=1)))
             assert remedy and pipeline.published() == [1]
         pipeline.configure(source={"start": remedy[1], "epoch": 1})
+        switch("ON_PERMISSIVE")
         pipeline.catch_up()
-        assert pipeline.published() == [1, 2, 3]
+        switch("ON")
+        pipeline.insert(4)
+        pipeline.catch_up()
+        assert pipeline.published() == [1, 2, 3, 4]
 
 
 def test_raising_the_epoch_on_the_same_history_repeats_nothing(pipeline):
