@@ -18,13 +18,8 @@ Checkpoint require_checkpoint(const Config& config, const std::stop_token& stop)
 
 std::unique_ptr<clients::KafkaProducer> command_producer(const Config& config, const std::stop_token& stop,
                                                          std::string_view role) {
-  // Short, since the transaction of a command that is killed holds up the topic's readers until it times out.
-  constexpr std::chrono::seconds kTimeout{10};
-  clients::KafkaProperties properties = config.kafka().properties;
-  for (const char* longer : {"message.timeout.ms", "delivery.timeout.ms", "socket.timeout.ms"})
-    properties.erase(longer);
   const std::string id = checkpoints::internal_name(config.name(), role.empty() ? "command-" + random_id() : role);
-  return std::make_unique<clients::KafkaProducer>(properties, id, kTimeout, stop);
+  return clients::brief_producer(config.kafka().properties, id, stop);
 }
 
 void add_saved_position(const Config& config, clients::KafkaProducer& producer, const std::string& name,

@@ -1,3 +1,4 @@
+#include "app/blocks.h"
 #include "app/check_rules.h"
 #include "app/commands.h"
 #include "app/snapshot_plan.h"
@@ -5,6 +6,9 @@
 #include "binlog/history.h"
 #include "binlog/server_settings.h"
 #include "checkpoints/kafka_store.h"
+#include "deliver/backlog.h"
+#include "deliver/letters.h"
+#include "deliver/target.h"
 
 namespace binwake::app {
 namespace {
@@ -35,11 +39,22 @@ void print_kafka_needs(const Config& config) {
                                   {"control", "cleanup.policy=delete; for `snapshot` and `checkpoint reset`"}}) {
     fmt::print("  {}  1 partition, {}\n", checkpoints::internal_name(config.name(), part), use);
   }
+  if (!config.blocks.empty()) {
+    fmt::print(
+        "  {}  1 partition, cleanup.policy=compact, max.message.bytes=67108864; for on_error = \"dead-letter\"\n",
+        checkpoints::internal_name(config.name(), deliver::Letters::kTopicPart));
+    fmt::print("  {}  1 partition, cleanup.policy=compact; for start = \"now\"\n",
+               checkpoints::internal_name(config.name(), deliver::kStartsTopicPart));
+  }
   for (const std::string& topic : topics) fmt::print("  {}\n", topic);
   fmt::print("ACLs\n");
   fmt::print("  transactional id {}: Write, Describe\n", ours);
   fmt::print("  topic {}: Read, Write, Describe, DescribeConfigs{}\n", ours, create);
   for (const std::string& topic : topics) fmt::print("  topic {}: Write, Describe, DescribeConfigs{}\n", topic, create);
+  std::set<std::string> consumed;
+  for (const deliver::Block& block : config.blocks) consumed.insert(block.topics.begin(), block.topics.end());
+  for (const std::string& topic : consumed) fmt::print("  topic {}: Read, Describe\n", topic);
+  if (!consumed.empty()) fmt::print("  group {}: Read, Describe\n", ours);
 }
 
 // Returns the pipeline's checkpoint, if it has one.
@@ -88,18 +103,27 @@ void check_start(const Config& config, binlog::Server& server, const std::option
   }
 }
 
-}  // namespace
+void check_block(const Config& config, const deliver::Block& block, Report& report, const std::stop_token& stop) {
+  const deliver::Context context = context_of(config, stop);
+  const auto attempt = [&](const std::function<void()>& test) {
+    report.attempt([&] {
+      try {
+        test();
+      } catch (const Error& error) {
+        throw Failure("block {}: {}", block.name, error.what());
+      }
+    });
+  };
+  attempt([&] { report.ok(fmt::format("block {}: {}", block.name, deliver::open_target(block, context)->check())); });
+  attempt([&] {
+    for (const std::string& topic : deliver::Backlog(block, context).missing_topics()) {
+      report.warn(fmt::format("block {}: topic {} does not exist yet", block.name, topic));
+    }
+  });
+}
 
-int check(const Arguments& arguments, const std::stop_token& stop) {
-  const Config config = Config::read(arguments.config_path);
-  if (arguments.print_kafka) {
-    print_kafka_needs(config);
-    return 0;
-  }
+void check_pipeline(const Config& config, Report& report, const std::stop_token& stop) {
   const clients::MysqlOptions& source = config.source();
-  Report report;
-  report.ok(fmt::format("{} is a valid configuration of pipeline {}", config.path, config.name()));
-
   std::optional<binlog::Server> server;
   std::set<std::string> topics;
   report.attempt([&] { server.emplace(source, stop); });
@@ -118,6 +142,22 @@ int check(const Arguments& arguments, const std::stop_token& stop) {
   }
   if (server && server->setting("log_bin") == "ON")
     report.attempt([&] { check_start(config, *server, stored, report, stop); });
+}
+
+}  // namespace
+
+int check(const Arguments& arguments, const std::stop_token& stop) {
+  const Config config = Config::read_for_delivery(arguments.config_path);
+  if (arguments.print_kafka) {
+    print_kafka_needs(config);
+    return 0;
+  }
+  if (config.selects_tables()) config.source();
+  if (!config.blocks.empty()) config.kafka();
+  Report report;
+  report.ok(fmt::format("{} is a valid configuration of pipeline {}", config.path, config.name()));
+  if (config.selects_tables()) check_pipeline(config, report, stop);
+  for (const deliver::Block& block : config.blocks) check_block(config, block, report, stop);
   return report.failures() == 0 ? 0 : 1;
 }
 

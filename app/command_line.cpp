@@ -18,6 +18,8 @@ constexpr const char* kOverview = R"(Examples:
   binwake replay --from 2026-12-25T09:00:00Z --live       send the events since 09:00 again
   binwake snapshot shop.orders --wait                     publish a table's rows again
   binwake trace SO-7                                      what happened to this order?
+  binwake deliver -c shop.toml                            apply events to indexes, ledgers and webhooks
+  binwake verify order-search                             does the index equal its source?
 
 Exit status: 0 done, 1 failed, 2 wrong usage or configuration.)";
 
@@ -41,6 +43,9 @@ class Parser {
     add_checkpoint();
     add_snapshot();
     add_trace();
+    add_deliver();
+    add_verify();
+    add_dead_letters();
   }
 
   void parse(int argc, const char* const* argv) {
@@ -174,6 +179,60 @@ class Parser {
     command.add_option("KEY", arguments_.operand, "A key, the text of a column, or an event id")->required();
     command.add_option("--from", arguments_.from, "Where to begin (default: earliest)")->type_name("POS");
     command.add_option("--to", arguments_.to, "Where to end (default: now)")->type_name("POS");
+  }
+
+  void add_deliver() {
+    CLI::App& command =
+        add_command(app_, "deliver", "Apply events from Kafka to the [[deliver]] blocks' targets", &run_deliveries,
+                    "  binwake deliver -c shop.toml\n  binwake deliver points --until-caught-up\n"
+                    "  binwake deliver points --generation 1 --from 2026-12-25T09:00:00Z --dry-run");
+    command.add_option("NAME", arguments_.names, "The blocks to run (default: all)");
+    CLI::Option* generation = command
+                                  .add_option("--generation", arguments_.generation,
+                                              "Run a SQL block's handlers again on a range, once under this number")
+                                  ->type_name("N")
+                                  ->check(CLI::Range(1, 1'000'000))
+                                  ->excludes(add_until_caught_up(command),
+                                             command.add_flag("--accept-loss", arguments_.accept_loss,
+                                                              "Go on though Kafka has deleted undelivered records"));
+    generation->needs(command.add_option("--from", arguments_.from, "The range's first commit time, or earliest")
+                          ->type_name("TIME")
+                          ->needs(generation));
+    command.add_option("--to", arguments_.to, "The time before which it ends (default: now)")
+        ->type_name("TIME")
+        ->needs(generation);
+    command.add_flag("--dry-run", arguments_.dry_run, "Run the handlers and roll back")->needs(generation);
+  }
+
+  void add_verify() {
+    CLI::App& command = add_command(app_, "verify", "Compare an index or a ledger with its source", &verify,
+                                    "  binwake verify order-search\n  binwake verify order-search --repair\n\n"
+                                    "It exits with 1 if differences remain.");
+    command.add_option("NAME", arguments_.operand, "A [[deliver]] block")->required();
+    command.add_flag("--repair", arguments_.repair, "Write or delete the documents that differ");
+    command.add_option("--wait", arguments_.wait_seconds, "How long to wait for events on their way (default: 60)")
+        ->type_name("SECONDS");
+  }
+
+  void add_dead_letters() {
+    CLI::App& letters = *app_.add_subcommand("dead-letters", "Show and retry the events that were set aside");
+    letters.footer("Examples:\n  binwake dead-letters list\n  binwake dead-letters retry points");
+    letters.require_subcommand(1);
+    add_config(letters);
+    CLI::App& list = add_command(letters, "list", "Print the open letters", &list_letters,
+                                 "  binwake dead-letters list\n  binwake dead-letters list points --all --json");
+    list.add_flag("--all", arguments_.all, "Also those that are resolved");
+    list.add_flag("--json", arguments_.json, "A line for each, as it is stored, with its record");
+    CLI::App& retry = add_command(
+        letters, "retry", "Apply the open letters, and record those that succeed", &retry_letters,
+        "  binwake dead-letters retry points\n  binwake dead-letters retry --id order-events/0/17 --discard");
+    retry.add_flag("--discard", arguments_.discard, "Resolve them without applying them");
+    for (CLI::App* command : {&list, &retry}) {
+      command->add_option("NAME", arguments_.names, "Only the letters of these blocks");
+      command->add_option("--id", arguments_.ids, "Only this event id, or topic/partition/offset")
+          ->type_name("ID")
+          ->allow_extra_args(false);
+    }
   }
 
   Invocation& invocation_;

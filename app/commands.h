@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <cstdint>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -20,6 +20,15 @@ struct Arguments {
   bool restart = false;
   bool wait = false;
   bool cancel = false;
+  bool accept_loss = false;
+  bool dry_run = false;
+  bool repair = false;
+  bool all = false;
+  bool discard = false;
+  uint32_t generation = 0;
+  uint32_t wait_seconds = 60;
+  std::vector<std::string> names;  // of [[deliver]] blocks
+  std::vector<std::string> ids;
   std::string operand;  // the NAME, POS or KEY
   std::string topic;
   std::string topic_prefix;
@@ -45,5 +54,9 @@ int checkpoint_reset(const Arguments& arguments, const std::stop_token& stop);
 int replay(const Arguments& arguments, const std::stop_token& stop);
 int request_snapshot(const Arguments& arguments, const std::stop_token& stop);
 int trace(const Arguments& arguments, const std::stop_token& stop);
+int run_deliveries(const Arguments& arguments, const std::stop_token& stop);
+int verify(const Arguments& arguments, const std::stop_token& stop);
+int list_letters(const Arguments& arguments, const std::stop_token& stop);
+int retry_letters(const Arguments& arguments, const std::stop_token& stop);
 
 }  // namespace binwake::app

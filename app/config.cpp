@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "app/config_connections.h"
+#include "app/config_deliver.h"
 #include "app/config_rules.h"
 #include "base/text.h"
 #include "checkpoints/kafka_store.h"
@@ -12,28 +14,14 @@
 namespace binwake::app {
 namespace {
 
+constexpr std::string_view kNothingSelected = "nothing is selected. Add a [[rows]], [[outbox]] or [[event]] block";
+
 std::string default_spill_directory() {
   const char* directory = std::getenv("TMPDIR");
   return directory != nullptr && *directory != '\0' ? directory : "/var/tmp";
 }
 
-std::string read_name(const Setting& setting) {
-  std::string name = setting.name();
-  if (name.size() > 100 || !mapper::is_topic_name(name) || name.find('.') != std::string::npos ||
-      name.starts_with("__")) {
-    setting.refuse("a name has up to 100 letters, digits, _ and -, since topics are named after it");
-  }
-  return name;
-}
-
-std::string readable_path(const Setting& setting) {
-  std::string path = setting.text_or("");
-  if (!path.empty() && ::access(path.c_str(), R_OK) != 0) setting.refuse(fmt::format("cannot read the file {}", path));
-  return path;
-}
-
 void read_source(Config& config, const Setting& source) {
-  using clients::TlsMode;
   source.allow({"url", "password", "start", "epoch", "tls", "tls_ca", "tls_cert", "tls_key", "skip_xa"});
   config.rules.epoch = static_cast<uint32_t>(source["epoch"].integer(0, binlog::kMaxEpoch, 0));
   config.reading.skipped_xids = source["skip_xa"].names();
@@ -43,22 +31,8 @@ void read_source(Config& config, const Setting& source) {
   const std::vector<Setting> urls = source["url"].items();
   if (urls.size() > 1)
     source["url"].refuse("this takes one URL. For failover, use an address that follows the primary");
-  clients::MysqlOptions options = (urls.empty() ? source["url"] : urls.front()).parsed_by(clients::parse_mysql_url);
-  options.password = source["password"].text_or(options.password);
+  clients::MysqlOptions options = read_mysql(source, urls.empty() ? source["url"] : urls.front());
   options.database.clear();
-  options.tls_ca = readable_path(source["tls_ca"]);
-  options.tls_cert = readable_path(source["tls_cert"]);
-  options.tls_key = readable_path(source["tls_key"]);
-  options.tls = options.tls_ca.empty() ? TlsMode::preferred : TlsMode::verify_ca;
-  if (source["tls"].exists()) {
-    options.tls = static_cast<TlsMode>(
-        source["tls"].choice({"disabled", "preferred", "required", "verify-ca", "verify-identity"}));
-  }
-  if (options.tls >= TlsMode::verify_ca && options.tls_ca.empty()) {
-    source["tls"].refuse("verifying needs tls_ca, the file of the authorities to trust");
-  }
-  if (options.tls < TlsMode::verify_ca) options.tls_ca.clear();
-  if (options.tls_cert.empty() != options.tls_key.empty()) source.refuse("tls_cert and tls_key go together");
   config.source_options = std::move(options);
 }
 
@@ -158,20 +132,28 @@ void read_limits(Config& config, const Setting& limits) {
 }  // namespace
 
 Config Config::read(const std::string& path) {
+  Config config = read_for_delivery(path);
+  config.require_rules();
+  return config;
+}
+
+Config Config::read_for_delivery(const std::string& path) {
   return from(Setting::read_file(path), path);
 }
 
 Config Config::from(const Setting& root, const std::string& path) {
-  root.allow(
-      {"name", "source", "kafka", "errors", "limits", "snapshot", "tables", "rows", "outbox", "event", "context"});
+  root.allow({"name", "source", "kafka", "errors", "limits", "snapshot", "tables", "rows", "outbox", "event", "context",
+              "deliver"});
   Config config{.path = path};
-  config.rules.pipeline = read_name(root["name"]);
+  config.rules.pipeline = read_short_name(root["name"]);
   read_source(config, root["source"]);
   read_kafka(config, root["kafka"]);
   read_errors(config, root["errors"]);
   read_limits(config, root["limits"]);
   read_snapshot(config.snapshots, root["snapshot"]);
   read_rules(config.rules, root);
+  config.blocks = read_blocks(root, config.name());
+  if (!config.selects_tables() && config.blocks.empty()) root.refuse(kNothingSelected);
   return config;
 }
 
@@ -182,6 +164,14 @@ Config Config::without_file() {
 const clients::MysqlOptions& Config::source() const {
   if (!source_options) throw UsageError("{}:1: source: this command needs a [source] block with a url", path);
   return *source_options;
+}
+
+bool Config::selects_tables() const {
+  return !rules.rows.empty() || !rules.outboxes.empty() || !rules.events.empty();
+}
+
+void Config::require_rules() const {
+  if (!selects_tables()) throw UsageError("{}:1: {}", path, kNothingSelected);
 }
 
 const sink::KafkaOptions& Config::kafka() const {

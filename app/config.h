@@ -8,6 +8,7 @@
 #include "binlog/locate.h"
 #include "binlog/reader.h"
 #include "clients/mysql_options.h"
+#include "deliver/options.h"
 #include "mapper/rules.h"
 #include "sink/kafka_sink.h"
 
@@ -28,14 +29,19 @@ struct Config {
   std::chrono::milliseconds commit_interval{250};
   sink::DeadLetterOptions dead_letters;
   SnapshotOptions snapshots;
+  std::vector<deliver::Block> blocks;
 
   static Config read(const std::string& path);
+  // It may have [[deliver]] blocks and no rules.
+  static Config read_for_delivery(const std::string& path);
   static Config from(const Setting& root, const std::string& path);
   // Row events of all user tables.
   static Config without_file();
 
   const std::string& name() const { return rules.pipeline; }
+  bool selects_tables() const;
   // These throw UsageError if the file lacks the block.
+  void require_rules() const;
   const clients::MysqlOptions& source() const;
   const sink::KafkaOptions& kafka() const;
 };

@@ -69,6 +69,15 @@ class RuleReader {
     }
   }
 
+  TableSet find_tables(const Setting& place, const std::string& name) const {
+    if (const auto group = groups_.find(name); group != groups_.end()) return group->second;
+    if (std::optional<TablePattern> pattern = TablePattern::parse(name)) return {{std::move(*pattern)}};
+    Keys known;
+    for (const auto& entry : groups_) known.push_back(entry.first);
+    place.refuse(
+        fmt::format("\"{}\" is neither database.table nor a name from [tables].{}", name, suggestion(name, known)));
+  }
+
   mapper::RowsRule rows(const Setting& block) const {
     block.allow(with_shape_keys({"tables", "exclude", "topic", "key", "unique_keys", "format", "snapshot"}));
     block["format"].choice({"native"});
@@ -142,18 +151,7 @@ class RuleReader {
     if (setting.items().empty()) setting.refuse("this takes a table, as in \"shop.orders\"");
     TableSet tables;
     for (const Setting& item : setting.items()) {
-      const std::string name = item.name();
-      const auto group = groups_.find(name);
-      if (group != groups_.end()) {
-        tables.patterns.insert(tables.patterns.end(), group->second.patterns.begin(), group->second.patterns.end());
-      } else if (std::optional<TablePattern> pattern = TablePattern::parse(name)) {
-        tables.patterns.push_back(std::move(*pattern));
-      } else {
-        Keys known;
-        for (const auto& entry : groups_) known.push_back(entry.first);
-        item.refuse(
-            fmt::format("\"{}\" is neither database.table nor a name from [tables].{}", name, suggestion(name, known)));
-      }
+      std::ranges::move(find_tables(item, item.name()).patterns, std::back_inserter(tables.patterns));
     }
     return tables;
   }
@@ -166,7 +164,7 @@ class RuleReader {
       for (const std::string& column : setting.names()) headers.emplace_back(column, column);
     }
     for (const auto& [header, column] : headers) {
-      for (const char* ours : {"id", "type", "source", "xid", "context", "replay"}) {
+      for (const char* ours : {"id", "type", "source", "ts_ms", "seq", "xid", "context", "replay"}) {
         if (header == ours)
           setting.refuse(fmt::format("binwake sets the header \"{}\" itself. Choose another name", ours));
       }
@@ -204,9 +202,10 @@ void read_rules(mapper::Rules& rules, const Setting& root) {
   for (const Setting& block : root["outbox"].items()) rules.outboxes.push_back(reader.outbox(block));
   for (const Setting& block : root["event"].items()) rules.events.push_back(reader.event(block));
   for (const Setting& block : root["context"].items()) rules.contexts.push_back(reader.context(block, context_names));
-  if (rules.rows.empty() && rules.outboxes.empty() && rules.events.empty()) {
-    root.refuse("nothing is selected. Add a [[rows]], [[outbox]] or [[event]] block");
-  }
+}
+
+TableSet find_tables(const Setting& root, const Setting& place, const std::string& name) {
+  return RuleReader(root["tables"]).find_tables(place, name);
 }
 
 }  // namespace binwake::app

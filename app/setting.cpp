@@ -104,15 +104,35 @@ int64_t Setting::integer(int64_t least, int64_t most, int64_t fallback) const {
 
 size_t Setting::bytes(size_t fallback) const {
   if (!exists()) return fallback;
+  constexpr uint64_t kKb = 1024;
+  return amount({{"", 1},
+                 {"b", 1},
+                 {"kb", kKb},
+                 {"kib", kKb},
+                 {"mb", kKb * kKb},
+                 {"mib", kKb * kKb},
+                 {"gb", kKb * kKb * kKb},
+                 {"gib", kKb * kKb * kKb}},
+                R"(a size, such as "512KB", "8MB" or "1GB")");
+}
+
+std::optional<std::chrono::milliseconds> Setting::duration() const {
+  if (!exists()) return std::nullopt;
+  constexpr uint64_t kDay = 86'400'000;
+  const uint64_t time = amount({{"ms", 1}, {"s", 1000}, {"m", 60'000}, {"h", 3'600'000}, {"d", kDay}},
+                               R"(a time with its unit, such as "500ms", "15s", "10m", "12h" or "30d")");
+  if (time > 36'500 * kDay) refuse("this can be 100 years at most");
+  return std::chrono::milliseconds(time);
+}
+
+uint64_t Setting::amount(Units units, std::string_view description) const {
   const std::string value = to_lower(trim(kind_ == Kind::text ? text() : value_));
   const size_t digits = std::min(value.find_first_not_of("0123456789"), value.size());
   const std::optional<uint32_t> count = parse_integer<uint32_t>(std::string_view(value).substr(0, digits));
-  constexpr std::pair<std::string_view, int> kUnits[] = {{"", 0},    {"b", 0},    {"kb", 10}, {"kib", 10},
-                                                         {"mb", 20}, {"mib", 20}, {"gb", 30}, {"gib", 30}};
-  for (const auto& [unit, shift] : kUnits) {
-    if (count && *count > 0 && trim(std::string_view(value).substr(digits)) == unit) return size_t{*count} << shift;
+  for (const auto& [unit, factor] : units) {
+    if (count && *count > 0 && trim(std::string_view(value).substr(digits)) == unit) return *count * factor;
   }
-  refuse("this must be a size, such as \"512KB\", \"8MB\" or \"1GB\"");
+  refuse(fmt::format("this must be {}", description));
 }
 
 size_t Setting::choice(Words words) const {

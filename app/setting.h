@@ -1,8 +1,10 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <initializer_list>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -45,6 +47,8 @@ class Setting {
   int64_t integer(int64_t least, int64_t most, int64_t fallback) const;
   // As in 65536 or "8MB", where an MB is 2^20 bytes.
   size_t bytes(size_t fallback) const;
+  // As in "500ms", "15s", "10m", "12h" or "30d". Nothing if it is missing.
+  std::optional<std::chrono::milliseconds> duration() const;
   // The index of its value among `words`, in any letter case; 0 if it is missing.
   size_t choice(Words words) const;
 
@@ -64,6 +68,9 @@ class Setting {
  private:
   friend struct SettingBuilder;
 
+  using Units = std::initializer_list<std::pair<std::string_view, uint64_t>>;
+
+  uint64_t amount(Units units, std::string_view description) const;
   void require(Kind kind, std::string_view description) const;
 
   Kind kind_ = Kind::missing;

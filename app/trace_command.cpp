@@ -2,6 +2,7 @@
 #include <set>
 
 #include "app/commands.h"
+#include "app/delivery_fates.h"
 #include "app/log_range.h"
 #include "app/start.h"
 #include "base/json.h"
@@ -17,6 +18,8 @@ namespace {
 
 using mapper::Record;
 
+constexpr std::string_view kPublished = "published";
+
 // Keeps the records of one transaction that mention the key.
 class Matches : public mapper::RecordSink {
  public:
@@ -24,10 +27,12 @@ class Matches : public mapper::RecordSink {
     std::string id;
     std::string text;
     std::string problem;
+    std::vector<std::string> deliveries;
   };
   static constexpr size_t kMaxShown = 100;
 
-  Matches(const std::string& key, bool colour) : key_(key), quoted_(values::json_string(key)), colour_(colour) {}
+  Matches(const std::string& key, bool colour, DeliveryFates& deliveries)
+      : key_(key), quoted_(values::json_string(key)), colour_(colour), deliveries_(deliveries) {}
 
   void add(const Record& record) override { add_unroutable(record, ""); }
   void add_unroutable(const Record& record, std::string_view reason) override {
@@ -38,7 +43,7 @@ class Matches : public mapper::RecordSink {
     }
     Buffer text;
     sink::append_pretty(text, record, colour_);
-    shown.push_back({std::string(record.id), std::string(text.view()), std::string(reason)});
+    shown.push_back({std::string(record.id), std::string(text.view()), std::string(reason), deliveries_.of(record)});
   }
   void warn(std::string_view /*message*/) override {}
 
@@ -76,6 +81,7 @@ class Matches : public mapper::RecordSink {
   std::string key_;
   std::string quoted_;
   bool colour_;
+  DeliveryFates& deliveries_;
 };
 
 // What Kafka says of the records.
@@ -88,7 +94,7 @@ class Fates {
     const std::string& topic = config.dead_letters.topic;
     for (int partition = clients::partition_count(reader.client(), topic).value_or(0); partition-- > 0;) {
       reader.read(topic, partition, reader.range(topic, partition),
-                  [&](const clients::KafkaReader::Message& letter) { set_aside_.emplace(letter.key.value_or("")); });
+                  [&](const clients::KafkaRecord& letter) { set_aside_.emplace(letter.key.value_or("")); });
     }
   }
 
@@ -106,7 +112,7 @@ class Fates {
     if (!passed) return "not published yet";
     if (transaction.counter <= live_->since)
       return "from before the pipeline's start or its last jump: may be unpublished";
-    return "published";
+    return std::string(kPublished);
   }
 
  private:
@@ -120,7 +126,10 @@ void print(File& out, const binlog::Transaction& transaction, const Matches& mat
                                  transaction.xid.empty() ? "" : "  XA " + printable(transaction.xid));
   for (const Matches::Match& match : matches.shown) {
     for (const std::string_view line : split(trim(match.text), '\n')) text += fmt::format("    {}\n", line);
-    text += fmt::format("      id {}: {}\n", printable(match.id), fates.of(transaction, match));
+    const std::string fate = fates.of(transaction, match);
+    text += fmt::format("      id {}: {}\n", printable(match.id), fate);
+    if (fate != kPublished) continue;
+    for (const std::string& delivery : match.deliveries) text += fmt::format("      {}\n", delivery);
   }
   if (matches.others > 0)
     text += fmt::format("    and {} other record{}\n", matches.others, matches.others == 1 ? "" : "s");
@@ -139,7 +148,9 @@ int trace(const Arguments& arguments, const std::stop_token& stop) {
   const std::unique_ptr<binlog::Reader> reader = follow_source(config, server, range.from)(stop);
   mapper::Mapper mapper(config.rules);
   File out = File::standard_output();
-  Matches matches(arguments.operand, wants_colour(out));
+  // After the checkpoint was read, so that all which that calls published is on the topics.
+  DeliveryFates deliveries(config, arguments.operand, stop);
+  Matches matches(arguments.operand, wants_colour(out), deliveries);
 
   size_t transactions = 0;
   for (binlog::Position position = range.from; !position.has_reached(range.to); progress.report(position)) {

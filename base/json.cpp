@@ -91,8 +91,18 @@ std::vector<Json> Json::items() const {
   return items;
 }
 
+std::optional<Json::Members> Json::members_if_valid() const {
+  Children children(text_);
+  if (!children.valid) return std::nullopt;
+  return is_object() ? std::move(children.members) : Members();
+}
+
 Json Json::operator[](std::string_view name) const {
-  for (const auto& [its_name, value] : members()) {
+  return member_of(members(), name);
+}
+
+Json member_of(const Json::Members& members, std::string_view name) {
+  for (const auto& [its_name, value] : members) {
     if (its_name == name) return value;
   }
   return {};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -8,7 +9,7 @@
 namespace binwake {
 
 // A JSON value as its very text, which it does not own, so that numbers keep every digit. Each look inside parses the
-// text again: it is for small documents, off the hot path. What is missing or of another type comes back empty.
+// text again: to look at several members, take them once. What is missing or of another type comes back empty.
 class Json {
  public:
   using Members = std::vector<std::pair<std::string, Json>>;
@@ -26,11 +27,15 @@ class Json {
   std::string_view text() const { return text_; }
   std::string string() const;
   Members members() const;
+  // Nothing if it is not valid, and none if it is no object.
+  std::optional<Members> members_if_valid() const;
   std::vector<Json> items() const;
   Json operator[](std::string_view name) const;
 
  private:
   std::string_view text_;
 };
+
+Json member_of(const Json::Members& members, std::string_view name);
 
 }  // namespace binwake

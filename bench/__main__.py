@@ -12,6 +12,8 @@ from pathlib import Path
 from harness import ROOT, default_kind
 
 from .big_transaction import big_transaction
+from .deliver_search import deliver_search
+from .deliver_sql import deliver_sql
 from .drain import drain
 from .events import events
 from .rig import Figures, Rig
@@ -25,6 +27,8 @@ BENCHMARKS: dict[str, Callable[[Rig], Iterator[Figures]]] = {
     "big-transaction": big_transaction,
     "events": events,
     "snapshot": snapshot,
+    "deliver-search": deliver_search,
+    "deliver-sql": deliver_sql,
 }
 RESULTS = ROOT / "build" / "bench.json"
 

@@ -2,8 +2,8 @@
 
 #include "base/errors.h"
 #include "base/json.h"
+#include "base/json_fields.h"
 #include "base/text.h"
-#include "checkpoints/json_fields.h"
 #include "checkpoints/snapshots_json.h"
 #include "values/json_text.h"
 
@@ -16,14 +16,16 @@ using values::json_string;
 
 Position decode_position(const Json& root) {
   Position position;
-  position.log = {text(root, "file"), 0, number<uint32_t>(root, "file_created"), text(root, "server")};
+  position.log = {fields::text(root, "file"), 0, fields::number<uint32_t>(root, "file_created"),
+                  fields::text(root, "server")};
   position.log.number = binlog::log_number(position.log.name);
-  position.offset = number<uint64_t>(root, "pos");
-  position.landmark = {number<uint64_t>(root, "landmark_pos"), number<uint32_t>(root, "landmark_digest")};
-  position.commit_time_ms = number<int64_t>(root, "commit_ms");
+  position.offset = fields::number<uint64_t>(root, "pos");
+  position.landmark = {fields::number<uint64_t>(root, "landmark_pos"),
+                       fields::number<uint32_t>(root, "landmark_digest")};
+  position.commit_time_ms = fields::number<int64_t>(root, "commit_ms");
   position.tracking = root["gtids"].is_null() ? Tracking::by_file : Tracking::by_gtid;
   if (position.tracking == Tracking::by_gtid) {
-    const std::optional<binlog::GtidSet> gtids = binlog::GtidSet::parse(text(root, "gtids"));
+    const std::optional<binlog::GtidSet> gtids = binlog::GtidSet::parse(fields::text(root, "gtids"));
     if (!gtids) throw DecodeError("its \"gtids\" is not a GTID set");
     position.gtids = *gtids;
   }
@@ -31,9 +33,10 @@ Position decode_position(const Json& root) {
   if (needs_file && (position.log.number == 0 || position.offset < binlog::kFirstEventOffset)) {
     throw DecodeError("its \"file\" and \"pos\" are not a place in a binlog");
   }
-  for (const Json& xa : list(root, "prepared")) {
-    position.prepared[text(xa, "xid")] = {
-        {text(xa, "file"), number<uint64_t>(xa, "pos")}, text(xa, "server"), text(xa, "gtid")};
+  for (const Json& xa : fields::list(root, "prepared")) {
+    position.prepared[fields::text(xa, "xid")] = {{fields::text(xa, "file"), fields::number<uint64_t>(xa, "pos")},
+                                                  fields::text(xa, "server"),
+                                                  fields::text(xa, "gtid")};
   }
   return position;
 }
@@ -60,20 +63,20 @@ std::string Checkpoint::encode() const {
 Checkpoint Checkpoint::decode(std::string_view stored) {
   const Json root(trim(stored));
   if (!root.is_object() || !root.is_valid()) throw DecodeError("it is not a JSON object");
-  if (const int format = number<int>(root, "format"); format != kCheckpointFormat) {
+  if (const int format = fields::number<int>(root, "format"); format != kCheckpointFormat) {
     throw Failure(
         "the checkpoint has format {}, and this binwake reads format {}. Use the version that wrote it, or newer",
         format, kCheckpointFormat);
   }
-  Checkpoint checkpoint{text(root, "name"), number<uint32_t>(root, "epoch"), decode_position(root),
-                        text(root, "writer"), number<int64_t>(root, "written_ms")};
-  const std::optional<uint64_t> sequence = parse_integer<uint64_t>(text(root, "seq"));
+  Checkpoint checkpoint{fields::text(root, "name"), fields::number<uint32_t>(root, "epoch"), decode_position(root),
+                        fields::text(root, "writer"), fields::number<int64_t>(root, "written_ms")};
+  const std::optional<uint64_t> sequence = parse_integer<uint64_t>(fields::text(root, "seq"));
   if (!sequence || checkpoint.epoch > binlog::kMaxEpoch || *sequence >> binlog::kCounterBits != checkpoint.epoch) {
     throw DecodeError("its \"seq\" does not fit its \"epoch\"");
   }
   checkpoint.position.counter = *sequence & ((uint64_t{1} << binlog::kCounterBits) - 1);
-  if (root["since"].exists()) checkpoint.since = number<uint64_t>(root, "since");
-  if (root["control"].exists()) checkpoint.control_offset = number<int64_t>(root, "control");
+  if (root["since"].exists()) checkpoint.since = fields::number<uint64_t>(root, "since");
+  if (root["control"].exists()) checkpoint.control_offset = fields::number<int64_t>(root, "control");
   if (root["snapshots"].exists()) checkpoint.snapshots = decode_snapshots(root["snapshots"]);
   return checkpoint;
 }

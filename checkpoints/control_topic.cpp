@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/json_fields.h"
 #include "base/log.h"
-#include "checkpoints/json_fields.h"
 #include "checkpoints/snapshots_json.h"
 #include "clients/kafka_admin.h"
 
@@ -21,7 +21,7 @@ clients::KafkaProperties waiting_longer(clients::KafkaProperties properties) {
 }
 
 clients::KafkaCursor::Take decoding(const ControlInbox::Take& take) {
-  return [&take](const KafkaReader::Message& message) {
+  return [&take](const clients::KafkaRecord& message) {
     Request request;
     try {
       request = Request::decode(message.value.value_or(""));
@@ -41,8 +41,9 @@ std::string Request::encode() const {
 
 Request Request::decode(std::string_view stored) {
   const Json root(stored);
-  if (!root.is_valid() || number<int>(root, "format") != kControlFormat) throw DecodeError("its format is unknown");
-  const auto* kind = std::find(kKinds.begin(), kKinds.end(), text(root, "request"));
+  if (!root.is_valid() || fields::number<int>(root, "format") != kControlFormat)
+    throw DecodeError("its format is unknown");
+  const auto* kind = std::find(kKinds.begin(), kKinds.end(), fields::text(root, "request"));
   if (kind == kKinds.end()) throw DecodeError("it asks for something unknown");
   Request request{static_cast<Kind>(kind - kKinds.begin())};
   if (request.kind == Kind::snapshot) request.job = decode_job(root["snapshot"]);

@@ -56,7 +56,7 @@ std::optional<Checkpoint> KafkaStore::read_last(bool wait_for_open_transactions)
   std::optional<std::string> last;
   for (int64_t window = 64, first = all.end; !last && first > all.first; window *= 16) {
     first = std::max(all.first, all.end - window);
-    reader.read(topic_, kPartition, {first, all.end}, [&](const KafkaReader::Message& message) {
+    reader.read(topic_, kPartition, {first, all.end}, [&](const clients::KafkaRecord& message) {
       if (message.key == key_) last = message.value.value_or("");
     });
   }
@@ -70,7 +70,7 @@ std::map<std::string, Checkpoint> KafkaStore::load_all() const {
   std::map<std::string, std::string> stored;
   if (clients::partition_count(reader.client(), topic_)) {
     reader.read(topic_, kPartition, clients::written_range(properties_, topic_, kPartition, stop_),
-                [&](const KafkaReader::Message& message) {
+                [&](const clients::KafkaRecord& message) {
                   stored[std::string(message.key.value_or(""))] = message.value.value_or("");
                 });
   }

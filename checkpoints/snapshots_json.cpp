@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "checkpoints/json_fields.h"
+#include "base/json_fields.h"
 #include "values/json_text.h"
 
 namespace binwake::checkpoints {
@@ -23,7 +23,7 @@ std::string encode_list(const std::vector<Item>& items, const Encode& encode) {
 
 std::vector<std::string> texts(const Json& object, std::string_view name) {
   std::vector<std::string> all;
-  for (const Json& item : list(object, name)) {
+  for (const Json& item : fields::list(object, name)) {
     if (!item.is_string()) throw DecodeError("its \"{}\" holds something other than text", name);
     all.push_back(item.string());
   }
@@ -45,15 +45,16 @@ std::string encode_job(const Job& job) {
 }
 
 Job decode_job(const Json& stored) {
-  const auto* kind = std::find(kKinds.begin(), kKinds.end(), text(stored, "kind"));
+  const auto* kind = std::find(kKinds.begin(), kKinds.end(), fields::text(stored, "kind"));
   if (kind == kKinds.end()) throw DecodeError("a snapshot is of an unknown kind");
-  Job job{.id = text(stored, "id"),
+  Job job{.id = fields::text(stored, "id"),
           .kind = static_cast<Job::Kind>(kind - kKinds.begin()),
-          .topic = text(stored, "topic"),
-          .bookmark = {text(stored, "key")},
-          .rows = number<uint64_t>(stored, "rows"),
-          .error = text(stored, "error")};
-  for (const Json& table : list(stored, "tables")) job.tables.push_back({text(table, "db"), text(table, "table")});
+          .topic = fields::text(stored, "topic"),
+          .bookmark = {fields::text(stored, "key")},
+          .rows = fields::number<uint64_t>(stored, "rows"),
+          .error = fields::text(stored, "error")};
+  for (const Json& table : fields::list(stored, "tables"))
+    job.tables.push_back({fields::text(table, "db"), fields::text(table, "table")});
   for (const std::string& hex : texts(stored, "after")) {
     const std::optional<std::string> part = from_hex(hex);
     if (!part) throw DecodeError("a snapshot's \"after\" is not in hex");
@@ -73,9 +74,9 @@ std::string encode_snapshots(const snapshot::Progress& progress) {
 
 snapshot::Progress decode_snapshots(const Json& stored) {
   snapshot::Progress progress;
-  for (const Json& job : list(stored, "jobs")) progress.jobs.push_back(decode_job(job));
-  for (const Json& block : list(stored, "covered")) {
-    progress.covered.push_back({texts(block, "tables"), texts(block, "exclude"), text(block, "topic")});
+  for (const Json& job : fields::list(stored, "jobs")) progress.jobs.push_back(decode_job(job));
+  for (const Json& block : fields::list(stored, "covered")) {
+    progress.covered.push_back({texts(block, "tables"), texts(block, "exclude"), fields::text(block, "topic")});
   }
   return progress;
 }

@@ -164,4 +164,11 @@ void KafkaProducer::fail(std::string_view action, int code, std::string_view det
   client_.fail(attempt, code, detail);
 }
 
+std::unique_ptr<KafkaProducer> brief_producer(KafkaProperties properties, const std::string& transactional_id,
+                                              const std::stop_token& stop) {
+  for (const char* longer : {"message.timeout.ms", "delivery.timeout.ms", "socket.timeout.ms"})
+    properties.erase(longer);
+  return std::make_unique<KafkaProducer>(std::move(properties), transactional_id, std::chrono::seconds(10), stop);
+}
+
 }  // namespace binwake::clients

@@ -84,4 +84,9 @@ class KafkaProducer {
   Clock::time_point progressed_;
 };
 
+// For a few records at a time. Its transactions time out soon, since one that a killed process leaves open holds up the
+// topic's readers until then.
+std::unique_ptr<KafkaProducer> brief_producer(KafkaProperties properties, const std::string& transactional_id,
+                                              const std::stop_token& stop);
+
 }  // namespace binwake::clients

@@ -22,11 +22,6 @@ KafkaProperties for_reading(KafkaProperties properties, KafkaReader::Isolation i
   return properties;
 }
 
-std::optional<std::string_view> view_of(const void* data, size_t size) {
-  if (data == nullptr) return std::nullopt;
-  return std::string_view(static_cast<const char*>(data), size);
-}
-
 }  // namespace
 
 KafkaReader::KafkaReader(KafkaProperties properties, Isolation isolation, const std::stop_token& stop)
@@ -44,7 +39,7 @@ KafkaReader::Range KafkaReader::range(const std::string& topic, int32_t partitio
 }
 
 void KafkaReader::read(const std::string& topic, int32_t partition, Range range,
-                       const std::function<void(const Message&)>& take) const {
+                       const std::function<void(const KafkaRecord&)>& take) const {
   if (range.first < range.end) KafkaCursor(*this, topic, partition, range.first).read_until(range.end, take);
 }
 
@@ -91,7 +86,7 @@ int KafkaCursor::step(int timeout_ms, const Take& take) {
   }
   if (message->err == RD_KAFKA_RESP_ERR_NO_ERROR) {
     next_ = message->offset + 1;
-    take({message->offset, view_of(message->key, message->key_len), view_of(message->payload, message->len)});
+    take(KafkaRecord::copy_of(*message));
   }
   return message->err;
 }

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "clients/kafka_client.h"
+#include "clients/kafka_record.h"
 
 struct rd_kafka_topic_s;
 
@@ -17,12 +18,6 @@ class KafkaReader {
  public:
   enum class Isolation : uint8_t { committed, uncommitted };
 
-  // Views are valid during the callback that is given them.
-  struct Message {
-    int64_t offset = 0;
-    std::optional<std::string_view> key;
-    std::optional<std::string_view> value;
-  };
   struct Range {
     int64_t first = 0;
     int64_t end = 0;
@@ -38,7 +33,7 @@ class KafkaReader {
   // Passes on the messages from `range.first` until it has read past `range.end`, which may lie behind a transaction
   // that is still open: then it waits for that to end.
   void read(const std::string& topic, int32_t partition, Range range,
-            const std::function<void(const Message&)>& take) const;
+            const std::function<void(const KafkaRecord&)>& take) const;
 
  private:
   KafkaClient client_;
@@ -51,7 +46,7 @@ KafkaReader::Range written_range(const KafkaProperties& properties, const std::s
 // Follows one partition. The reader must outlive it.
 class KafkaCursor {
  public:
-  using Take = std::function<void(const KafkaReader::Message&)>;
+  using Take = std::function<void(const KafkaRecord&)>;
 
   KafkaCursor(const KafkaReader& reader, const std::string& topic, int32_t partition, int64_t offset);
   KafkaCursor(const KafkaCursor&) = delete;

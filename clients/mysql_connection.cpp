@@ -10,6 +10,8 @@
 #include "base/file.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "clients/mysql_cursor.h"
+#include "clients/mysql_session.h"
 
 #ifdef MARIADB_PACKAGE_VERSION
 // Exported for tracing, from a header that is not installed.
@@ -21,7 +23,6 @@ namespace binwake::clients {
 namespace {
 
 constexpr unsigned kConnectTimeoutSeconds = 5;
-constexpr unsigned kSilenceTimeoutSeconds = 30;
 constexpr unsigned long kMaxPacketBytes = 1UL << 30;
 constexpr uint16_t kDumpEndsAtEnd = 1;
 constexpr uint8_t kEndOfStream = 254;
@@ -49,7 +50,7 @@ bool is_tls_refusal(unsigned code, std::string_view message) {
 bool passes_by_itself(unsigned code) {
   // Too many connections, shutting down, network errors, killed, offline mode, timed out.
   constexpr unsigned kServerBusy[] = {1040, 1041, 1043, 1053, 1135, 1152, 1154, 1156, 1158, 1159, 1160,
-                                      1161, 1203, 1205, 1213, 1226, 1317, 1927, 3032, 3169, 4031, 4052};
+                                      1161, 1203, 1205, 1226, 1317, 1927, 3032, 3169, 4031, 4052};
   constexpr unsigned kLoginPluginErrors[] = {2059, 2061};
   const bool from_client = (code >= 2000 && code < 3000) || (code >= 5000 && code < 5100) || code == 0;
   return from_client ? !is_one_of(code, kLoginPluginErrors) : is_one_of(code, kServerBusy);
@@ -147,31 +148,36 @@ uint32_t unused_server_id() {
 
 }  // namespace
 
-struct MysqlConnection::Session {
-  std::unique_ptr<MYSQL, decltype(&mysql_close)> handle{nullptr, &mysql_close};
-  std::string address;
-  std::stop_token stop;
-  // A descriptor of our own: the library closes its own after an error, and the number may then be another's.
-  std::optional<File> socket;
-  std::optional<std::stop_callback<std::function<void()>>> on_stop;
-#ifndef MARIADB_PACKAGE_VERSION
-  MYSQL_RPL dump{};
-#endif
+void MysqlSession::fail(std::string_view action, std::string_view remedy) const {
+  raise(action, mysql_errno(handle.get()), mysql_sqlstate(handle.get()), mysql_error(handle.get()), remedy);
+}
 
-  [[noreturn]] void fail(std::string_view action, std::string_view remedy = "") const {
-    if (stop.stop_requested()) throw Stopped();
-    const unsigned code = mysql_errno(handle.get());
-    const std::string_view reason = mysql_error(handle.get());
-    const std::string message = fmt::format("cannot {} {}: {} (error {})", action, address, reason, code);
-    if (is_tls_refusal(code, reason)) {
-      throw MysqlRefusal(
-          code,
-          message + ". Check tls, tls_cert and tls_key, and tls_ca and the host name against the server's certificate");
-    }
-    if (passes_by_itself(code)) throw Transient("{}", message);
-    throw MysqlRefusal(code, message + std::string(remedy));
+void MysqlSession::fail(MYSQL_STMT* statement) const {
+  // What MariaDB's library makes of a SIGNAL whose number is one of the client's own.
+  constexpr unsigned kMalformedPacket = 2027;
+  if (mysql_stmt_errno(statement) == kMalformedPacket) {
+    raise("run a statement on", kMalformedPacket, "45000", "it signalled an error with a number kept for clients", "");
   }
-};
+  raise("run a statement on", mysql_stmt_errno(statement), mysql_stmt_sqlstate(statement), mysql_stmt_error(statement),
+        "");
+}
+
+void MysqlSession::raise(std::string_view action, unsigned code, const char* state, std::string_view reason,
+                         std::string_view remedy) const {
+  constexpr unsigned kDeadlocks[] = {1213, 1614};
+  if (stop.stop_requested()) throw Stopped();
+  const std::string message = fmt::format("cannot {} {}: {} (error {})", action, address, reason, code);
+  // SIGNAL may choose any error number.
+  if (std::string_view(state).starts_with("45")) throw MysqlRefusal(code, state, message);
+  if (is_tls_refusal(code, reason)) {
+    throw MysqlRefusal(
+        code, state,
+        message + ". Check tls, tls_cert and tls_key, and tls_ca and the host name against the server's certificate");
+  }
+  if (is_one_of(code, kDeadlocks)) throw Deadlock("{}", message);
+  if (passes_by_itself(code)) throw Transient("{}", message);
+  throw MysqlRefusal(code, state, message + std::string(remedy));
+}
 
 bool MysqlRefusal::lacks_privilege() const {
   constexpr unsigned kDenied[] = {1044, 1045, 1142, 1143, 1227};
@@ -179,7 +185,7 @@ bool MysqlRefusal::lacks_privilege() const {
 }
 
 MysqlConnection::MysqlConnection(const MysqlOptions& options, const std::stop_token& stop)
-    : session_(std::make_unique<Session>()) {
+    : session_(std::make_unique<MysqlSession>()) {
   static std::once_flag initialised;
   std::call_once(initialised, initialise_library);
   session_->address = options.address();
@@ -193,8 +199,8 @@ MysqlConnection::MysqlConnection(const MysqlOptions& options, const std::stop_to
   mysql_options(handle, MYSQL_OPT_PROTOCOL, &tcp);
   mysql_options(handle, MYSQL_OPT_LOCAL_INFILE, &off);
   mysql_options(handle, MYSQL_OPT_CONNECT_TIMEOUT, &kConnectTimeoutSeconds);
-  mysql_options(handle, MYSQL_OPT_READ_TIMEOUT, &kSilenceTimeoutSeconds);
-  mysql_options(handle, MYSQL_OPT_WRITE_TIMEOUT, &kSilenceTimeoutSeconds);
+  mysql_options(handle, MYSQL_OPT_READ_TIMEOUT, &options.silence_seconds);
+  mysql_options(handle, MYSQL_OPT_WRITE_TIMEOUT, &options.silence_seconds);
   mysql_options(handle, MYSQL_OPT_MAX_ALLOWED_PACKET, &kMaxPacketBytes);
   mysql_options(handle, MYSQL_SET_CHARSET_NAME, "utf8mb4");
   mysql_options4(handle, MYSQL_OPT_CONNECT_ATTR_ADD, "program_name", "binwake");
@@ -224,20 +230,8 @@ bool MysqlConnection::encrypted() const {
 }
 
 void MysqlConnection::for_each_row(std::string_view sql, const std::function<void(std::span<const Field>)>& take) {
-  MYSQL* handle = session_->handle.get();
-  if (mysql_real_query(handle, sql.data(), sql.size()) != 0) session_->fail("query");
-  const std::unique_ptr<MYSQL_RES, decltype(&mysql_free_result)> result(mysql_use_result(handle), &mysql_free_result);
-  if (result) {
-    std::vector<Field> fields(mysql_num_fields(result.get()));
-    while (MYSQL_ROW row = mysql_fetch_row(result.get())) {
-      const unsigned long* lengths = mysql_fetch_lengths(result.get());
-      for (size_t i = 0; i < fields.size(); ++i) {
-        fields[i] = row[i] != nullptr ? Field(std::string_view(row[i], lengths[i])) : std::nullopt;
-      }
-      take(fields);
-    }
-  }
-  if (mysql_errno(handle) != 0) session_->fail("query");
+  MysqlCursor cursor(*this, sql);
+  for (auto fields = cursor.next(); !fields.empty(); fields = cursor.next()) take(fields);
 }
 
 MysqlConnection::Rows MysqlConnection::query(std::string_view sql) {
@@ -320,6 +314,10 @@ std::string quote_identifier(std::string_view name) {
 
 std::string quote_text(std::string_view utf8) {
   return "_utf8mb4 X'" + to_hex(utf8) + "'";
+}
+
+std::string quote_bytes(std::string_view bytes) {
+  return "_binary X'" + to_hex(bytes) + "'";
 }
 
 std::string mysql_library_version() {

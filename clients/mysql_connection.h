@@ -18,14 +18,25 @@ namespace binwake::clients {
 // The server understood a request and refused it.
 class MysqlRefusal : public Failure {
  public:
-  MysqlRefusal(unsigned code, std::string_view message) : Failure("{}", message), code_(code) {}
+  MysqlRefusal(unsigned code, std::string state, std::string_view message)
+      : Failure("{}", message), code_(code), state_(std::move(state)) {}
 
   unsigned code() const { return code_; }
+  const std::string& sql_state() const { return state_; }
   bool lacks_privilege() const;
 
  private:
   unsigned code_;
+  std::string state_;
 };
+
+// The server has rolled the transaction back to let another go on.
+class Deadlock : public Transient {
+ public:
+  using Transient::Transient;
+};
+
+struct MysqlSession;
 
 struct DumpRequest {
   std::string file;
@@ -58,15 +69,17 @@ class MysqlConnection {
 
   bool encrypted() const;
 
- private:
-  struct Session;
+  // For the cursors and statements that use it.
+  MysqlSession& session() { return *session_; }
 
-  std::unique_ptr<Session> session_;
+ private:
+  std::unique_ptr<MysqlSession> session_;
 };
 
 // Text as a SQL identifier, and as a literal that means the same under every sql_mode.
 std::string quote_identifier(std::string_view name);
 std::string quote_text(std::string_view utf8);
+std::string quote_bytes(std::string_view bytes);
 
 std::string mysql_library_version();
 

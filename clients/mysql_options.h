@@ -4,23 +4,19 @@
 #include <string>
 #include <string_view>
 
+#include "clients/url.h"
+
 namespace binwake::clients {
 
 enum class TlsMode : uint8_t { disabled, preferred, required, verify_ca, verify_identity };
 
-struct MysqlOptions {
-  std::string host;
-  uint16_t port = 3306;
-  std::string user;
-  std::string password;
+struct MysqlOptions : Authority {
   std::string database;
   TlsMode tls = TlsMode::preferred;
   std::string tls_ca;
   std::string tls_cert;
   std::string tls_key;
-
-  // Safe to print.
-  std::string address() const;
+  unsigned silence_seconds = 30;  // after which a connection counts as lost
 };
 
 // mysql://user[:password]@host[:port][/database], with %XX escapes. Throws UsageError, which never quotes the URL.

@@ -18,8 +18,10 @@ from .binwake import Binwake, Result, Running
 from .database import Database
 from .downloads import KINDS, default_kind, is_available
 from .kafka import Kafka, Record
+from .opensearch import OpenSearch
 from .process import free_port, wait_until
 from .proxy import KafkaProxy, Proxy
+from .receiver import Answer, Receiver, Request
 from .sql import Session
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -29,12 +31,16 @@ __all__ = [
     "KINDS",
     "ROOT",
     "WORKLOADS",
+    "Answer",
     "Binwake",
     "Database",
     "Kafka",
     "KafkaProxy",
+    "OpenSearch",
     "Proxy",
+    "Receiver",
     "Record",
+    "Request",
     "Result",
     "Running",
     "Session",

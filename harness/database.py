@@ -80,6 +80,17 @@ class Database(Server):
     def mysqlbinlog(self) -> Path:
         return database_prefix(self.kind) / "bin" / ("mariadb-binlog" if self.is_mariadb else "mysqlbinlog")
 
+    def owner_url(self, schema: str) -> str:
+        """For a SQL block: an account that may do anything in this schema, and nothing elsewhere."""
+        self.script(
+            f"""
+            SET sql_log_bin = 0;
+            CREATE USER IF NOT EXISTS `{schema}`@'%' IDENTIFIED BY '{self.password}';
+            GRANT ALL ON `{schema}`.* TO `{schema}`@'%';
+            """
+        )
+        return f"mysql://{schema}:{self.password}@{self.host}:{self.port}/{schema}"
+
     def connect(self, schema: str | None = None, **connect_options: Any) -> Session:
         """A new session as root. The keyword arguments are PyMySQL's."""
         return Session(**{"host": self.host, "port": self.port, "user": "root", "database": schema, **connect_options})

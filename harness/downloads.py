@@ -78,6 +78,11 @@ def clients_prefix() -> Path:
     return conda_prefix("clients", "mysql-devel=8.4", "librdkafka=2.14")
 
 
+def opensearch_home() -> Path:
+    # Without its JDK, on which it cannot start.
+    return conda_prefix("opensearch-2.19", "--no-deps", "opensearch=2.19") / "libexec" / "opensearch"
+
+
 def kafka_jars() -> Path:
     pom = Path(__file__).with_name("kafka-pom.xml")
 

@@ -40,6 +40,9 @@ _PROPERTIES: Mapping[str, object] = {
     "transaction.state.log.min.isr": 1,
     "transaction.abort.timed.out.transaction.cleanup.interval.ms": 1000,
     "group.initial.rebalance.delay.ms": 0,
+    "group.min.session.timeout.ms": 1000,
+    "log.initial.task.delay.ms": 0,
+    "log.retention.check.interval.ms": 2000,
     "log.cleaner.dedupe.buffer.size": 8 << 20,
     # Records may carry old commit times, and must not expire under a test.
     "log.retention.ms": -1,

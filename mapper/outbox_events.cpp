@@ -141,7 +141,13 @@ void OutboxEvents::encode_headers(const OutboxPlan& plan, binlog::Row row, const
   if (row[plan.id].present()) headers_.emplace_back("id", record.id);
   if (row[plan.type].present()) headers_.emplace_back("type", record.type);
   headers_.emplace_back("source", plan.source);
-  if (plan.rule->cloudevents && problem_.empty()) headers_.push_back(kCloudEventHeader);
+  if (plan.rule->cloudevents && problem_.empty()) {
+    headers_.push_back(kCloudEventHeader);
+  } else {
+    time_.clear();
+    time_.append_number(stamp_.time_ms);
+    headers_.insert(headers_.end(), {{"ts_ms", time_.view()}, {"seq", stamp_.sequence}});
+  }
   if (!stamp_.xid.empty()) headers_.emplace_back("xid", stamp_.xid);
   if (!stamp_.context.empty()) headers_.emplace_back("context", stamp_.context.view());
   if (header_texts_.size() < plan.headers.size()) header_texts_.resize(plan.headers.size());

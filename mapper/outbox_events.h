@@ -50,6 +50,7 @@ class OutboxEvents {
   Buffer topic_;
   Buffer id_;
   Buffer type_;
+  Buffer time_;
   Buffer key_;
   Buffer payload_;
   Buffer wrapped_;

@@ -91,7 +91,8 @@ class Printer {
   void outbox_event(const Json& key, const Json& payload) {
     headline({record_.type.empty() ? "outbox" : record_.type, kCyan}, key, "");
     for (const auto& [name, text] : record_.headers) {
-      if (name != "type" && name != "source") line(1, fmt::format("{}:", name), printable(text));
+      if (name != "type" && name != "source" && name != "ts_ms" && name != "seq")
+        line(1, fmt::format("{}:", name), printable(text));
     }
     member("payload", payload, 1);
   }

@@ -105,7 +105,8 @@ const values::Charset* ChunkReader::charset_of(const ColumnInfo& column) const {
 }
 
 bool ChunkReader::read(Chunk& chunk, const binlog::TableName& name, const Bookmark& from, size_t max_rows,
-                       const binlog::Position& published, const std::set<std::string>& committed_xids) {
+                       const binlog::Position& published, const std::set<std::string>& committed_xids,
+                       std::string_view condition) {
   constexpr unsigned kDefinitionChanged = 1412;
   if (!begin_reading_after(server_, published, committed_xids)) return false;
   MysqlConnection& connection = server_.connection();
@@ -119,7 +120,7 @@ bool ChunkReader::read(Chunk& chunk, const binlog::TableName& name, const Bookma
     connection.query(fmt::format("SELECT * FROM {} LIMIT 0", quote_table(name)));
     const TableInfo table = describe_table(connection, name);
     if (key_definition(table) != from.key_definition || table.key.empty()) require_readable(connection, table);
-    select(chunk, table, from, max_rows);
+    select(chunk, table, from, max_rows, condition);
   } catch (const clients::MysqlRefusal& refusal) {
     if (refusal.code() == kDefinitionChanged) throw Transient("table {} was altered", name.dotted());
     if (!is_missing_table(refusal)) throw;
@@ -128,7 +129,8 @@ bool ChunkReader::read(Chunk& chunk, const binlog::TableName& name, const Bookma
   return true;
 }
 
-void ChunkReader::select(Chunk& chunk, const TableInfo& table, const Bookmark& from, size_t max_rows) {
+void ChunkReader::select(Chunk& chunk, const TableInfo& table, const Bookmark& from, size_t max_rows,
+                         std::string_view condition) {
   std::vector<ColumnReading> readings;
   std::vector<std::string> expressions;
   for (const ColumnInfo& column : table.columns) {
@@ -147,9 +149,10 @@ void ChunkReader::select(Chunk& chunk, const TableInfo& table, const Bookmark& f
 
   chunk.end = {key_definition(table), std::vector<std::string>(table.key.size())};
   const bool resumes = from.key_definition == chunk.end.key_definition && from.last_key.size() == table.key.size();
-  const std::string sql = fmt::format(
-      "SELECT {} FROM {}{} ORDER BY {} LIMIT {}", join(expressions, ", "), quote_table(table.name),
-      resumes ? " WHERE " + after_condition(table, readings, from.last_key) : "", join(order, ", "), max_rows);
+  const std::string sql =
+      fmt::format("SELECT {} FROM {} WHERE ({}) AND ({}) ORDER BY {} LIMIT {}", join(expressions, ", "),
+                  quote_table(table.name), resumes ? after_condition(table, readings, from.last_key) : "TRUE",
+                  condition.empty() ? "TRUE" : condition, join(order, ", "), max_rows);
   std::vector<size_t> ends;  // of each cell's bytes, which may yet move
   size_t rows_sent = 0;
   server_.connection().for_each_row(sql, [&](std::span<const MysqlConnection::Field> fields) {

@@ -34,13 +34,15 @@ class ChunkReader {
 
   binlog::Server& server() { return server_; }
 
-  // Reads up to `max_rows` after `from`, in a state that includes everything up to `published` and the commits of
-  // these XA transactions. False if the server cannot show that yet. After an exception it is of no further use.
+  // Reads up to `max_rows` after `from` that meet the SQL `condition`, in a state that includes everything up to
+  // `published` and the commits of these XA transactions. False if the server cannot show that yet. After an exception
+  // it is of no further use.
   bool read(Chunk& chunk, const binlog::TableName& table, const Bookmark& from, size_t max_rows,
-            const binlog::Position& published, const std::set<std::string>& committed_xids);
+            const binlog::Position& published, const std::set<std::string>& committed_xids,
+            std::string_view condition = "");
 
  private:
-  void select(Chunk& chunk, const TableInfo& table, const Bookmark& from, size_t max_rows);
+  void select(Chunk& chunk, const TableInfo& table, const Bookmark& from, size_t max_rows, std::string_view condition);
   const values::Charset* charset_of(const ColumnInfo& column) const;
 
   binlog::Server server_;

@@ -105,7 +105,7 @@ void ColumnReading::learn_labels(std::string_view value, uint64_t members) {
 
 std::string ColumnReading::literal(std::string_view value) const {
   if (kind_ == Kind::text) return fmt::format("_{} X'{}'", info_.charset, to_hex(value));
-  if (kind_ == Kind::binary || kind_ == Kind::geometry) return fmt::format("_binary X'{}'", to_hex(value));
+  if (kind_ == Kind::binary || kind_ == Kind::geometry) return clients::quote_bytes(value);
   // It may come from a checkpoint, and so from outside.
   const bool temporal =
       kind_ == Kind::date || kind_ == Kind::time || kind_ == Kind::datetime || kind_ == Kind::timestamp;

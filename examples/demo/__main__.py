@@ -10,20 +10,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
+from examples.narration import heading, run_main, say
 from harness import WORKLOADS, Binwake, Database, Kafka, Record, Running
 
 CONFIG = Path(__file__).resolve().with_name("binwake.toml")
 ORDERS, ITEMS, OUTBOX = "demo.shop.orders", "demo.shop.order_items", "outbox.event.order"
 EVENTS = "order-events"
 FIRST_ORDER_UNDER_LOAD = 100
-
-
-def heading(text: str) -> None:
-    print(f"\n\033[1m{text}\033[0m" if sys.stdout.isatty() else f"\n{text}", flush=True)
-
-
-def say(text: str) -> None:
-    print(f"   {text}", flush=True)
 
 
 def show_row_event(record: Record, *columns: str) -> None:
@@ -164,7 +157,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except KeyboardInterrupt:
-        sys.exit(130)
+    run_main(main)

@@ -21,9 +21,10 @@ class Pipeline:
         self.dead_letter_topic = f"binwake.{name}.dead-letters"
         self.outbox_rule = [{"table": f"{name}.outbox"}]
         self.create_tables()
+        self.start_position = database.position()
         self._config: dict[str, Any] = {
             "name": name,
-            "source": {"url": database.url, "start": database.position()},
+            "source": {"url": database.url, "start": self.start_position},
             "kafka": kafka and {"brokers": kafka.brokers},
             "rows": [{"tables": [f"{name}.entries"]}],
         }

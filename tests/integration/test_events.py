@@ -39,7 +39,8 @@ def fields_of(record):
     value = record["value"] if isinstance(record["value"], dict) else {}
     if "op" in value:
         value = {**value["transaction"], **value, "table": "{db}.{table}".format(**value["source"])}
-    return {**value, **record}
+    timeless = {name: text for name, text in record["headers"].items() if name not in ("ts_ms", "seq")}
+    return {**value, **record, "headers": timeless}
 
 
 class Page:

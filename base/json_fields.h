@@ -9,7 +9,7 @@
 #include "base/json.h"
 #include "base/text.h"
 
-namespace binwake::checkpoints {
+namespace binwake::fields {
 
 // Members of stored JSON. One that is missing or of another type throws DecodeError.
 
@@ -32,4 +32,4 @@ inline std::vector<Json> list(const Json& object, std::string_view name) {
   return value.items();
 }
 
-}  // namespace binwake::checkpoints
+}  // namespace binwake::fields

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <string_view>
+
+#include "base/errors.h"
+#include "clients/http_options.h"
+
+namespace binwake::clients {
+
+// The server took a connection, and then gave no whole answer. It may have acted on the request.
+class Unanswered : public Transient {
+ public:
+  using Transient::Transient;
+};
+
+struct HttpResponse {
+  unsigned status = 0;
+  std::string body;
+  std::chrono::milliseconds retry_after{0};
+
+  bool succeeded() const { return status / 100 == 2; }
+};
+
+// One HTTP/1.1 connection, kept alive and made again as needed, for one thread at a time. It follows no redirect.
+class HttpClient {
+ public:
+  // Answers longer than `max_body_bytes` are cut there.
+  HttpClient(HttpOptions options, size_t max_body_bytes, const std::stop_token& stop);
+  HttpClient(HttpClient&&) noexcept;
+  ~HttpClient();
+
+  // `path` follows the URL's. A request that finds its connection closed is sent again, so it must bear repeating.
+  // Throws Transient if the server cannot be reached, Failure if its certificate is refused, Unanswered and Stopped.
+  HttpResponse request(std::string_view method, std::string_view path, const HttpHeaders& headers = {},
+                       std::string_view body = "");
+
+  // Only to see that it can.
+  void connect();
+
+ private:
+  class Session;
+
+  std::unique_ptr<Session> session_;
+};
+
+}  // namespace binwake::clients

@@ -1,0 +1,216 @@
+#include "clients/kafka_group.h"
+
+#include <librdkafka/rdkafka.h>
+
+#include <span>
+
+#include "base/backoff.h"
+#include "base/log.h"
+#include "clients/owned.h"
+
+namespace binwake::clients {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using Event = Owned<rd_kafka_event_t, rd_kafka_event_destroy>;
+using PartitionList = Owned<rd_kafka_topic_partition_list_t, rd_kafka_topic_partition_list_destroy>;
+
+KafkaProperties for_group(KafkaProperties properties, const std::string& id, bool skip_what_is_gone) {
+  properties["group.id"] = id;
+  properties["isolation.level"] = "read_committed";
+  properties["enable.partition.eof"] = "true";
+  properties["enable.auto.commit"] = "false";
+  properties["enable.auto.offset.store"] = "false";
+  properties["auto.offset.reset"] = skip_what_is_gone ? "earliest" : "error";
+  properties["check.crcs"] = "true";
+  properties["enabled_events"] = std::to_string(RD_KAFKA_EVENT_REBALANCE | RD_KAFKA_EVENT_ERROR);
+  properties["partition.assignment.strategy"] = "roundrobin";
+  properties.erase("group.protocol");
+  properties.erase("message.max.bytes");  // the producer's, which would enlarge every fetch
+  // Before 2.2, the library pauses for a second whenever its queue is full, so the queue holds a second's work.
+  properties.insert({{"queued.max.messages.kbytes", "20000"},
+                     {"queued.min.messages", "50000"},
+                     {"fetch.max.bytes", "1000000"},
+                     {"fetch.wait.max.ms", "100"},
+                     {"fetch.error.backoff.ms", "100"},
+                     {"session.timeout.ms", "10000"},
+                     {"heartbeat.interval.ms", "500"},
+                     {"topic.metadata.refresh.interval.ms", "2000"}});
+  return properties;
+}
+
+PartitionList list_of(const KafkaOffsets& offsets) {
+  PartitionList list(rd_kafka_topic_partition_list_new(static_cast<int>(offsets.size())));
+  for (const auto& [partition, offset] : offsets) {
+    rd_kafka_topic_partition_list_add(list.get(), partition.first.c_str(), partition.second)->offset = offset;
+  }
+  return list;
+}
+
+std::span<rd_kafka_topic_partition_t> items_of(rd_kafka_topic_partition_list_t* list) {
+  return {list->elems, static_cast<size_t>(list->cnt)};
+}
+
+// Has `fill` answer for each partition of `question`. An offset below zero means that there is none.
+KafkaOffsets ask_offsets(const KafkaClient& client, std::string_view action, const KafkaOffsets& question,
+                         rd_kafka_resp_err_t (*fill)(rd_kafka_t*, rd_kafka_topic_partition_list_t*, int)) {
+  KafkaOffsets answer;
+  if (question.empty()) return answer;
+  const int code = client.ask(action, [&](int timeout_ms) {
+    const PartitionList list = list_of(question);
+    rd_kafka_resp_err_t error = fill(client.handle(), list.get(), timeout_ms);
+    for (const rd_kafka_topic_partition_t& item : items_of(list.get())) {
+      if (error == RD_KAFKA_RESP_ERR_NO_ERROR) error = item.err;
+      answer[{item.topic, item.partition}] = item.offset;
+    }
+    return error;
+  });
+  if (code != RD_KAFKA_RESP_ERR_NO_ERROR) client.fail(action, code);
+  return answer;
+}
+
+}  // namespace
+
+KafkaGroup::KafkaGroup(KafkaProperties properties, const std::string& id, bool skip_what_is_gone,
+                       const std::stop_token& stop)
+    : client_(KafkaClient::Role::consumer, for_group(std::move(properties), id, skip_what_is_gone), stop),
+      events_(rd_kafka_queue_get_consumer(client_.handle()), &rd_kafka_queue_destroy),
+      records_(rd_kafka_queue_new(client_.handle()), &rd_kafka_queue_destroy) {
+  rd_kafka_poll_set_consumer(client_.handle());
+}
+
+// Leaving is a courtesy, which spares the others the wait for the session's timeout.
+KafkaGroup::~KafkaGroup() {
+  if (!joined_) return;
+  const Clock::time_point deadline = Clock::now() + std::chrono::seconds(3);
+  const Owned<rd_kafka_error_t, rd_kafka_error_destroy> error(
+      rd_kafka_consumer_close_queue(client_.handle(), events_.get()));
+  while (!error && rd_kafka_consumer_closed(client_.handle()) == 0 && Clock::now() < deadline) {
+    const Event event(rd_kafka_queue_poll(events_.get(), 10));
+    if (rd_kafka_event_type(event.get()) == RD_KAFKA_EVENT_REBALANCE) rd_kafka_assign(client_.handle(), nullptr);
+  }
+}
+
+KafkaOffsets KafkaGroup::resumes_at(const std::vector<KafkaPartition>& partitions,
+                                    std::optional<int64_t> start_ms) const {
+  KafkaOffsets question;
+  for (const KafkaPartition& partition : partitions) question[partition] = RD_KAFKA_OFFSET_INVALID;
+  KafkaOffsets offsets = ask_offsets(client_, "read a group's offsets", question, &rd_kafka_committed);
+  std::erase_if(offsets, [](const auto& entry) { return entry.second < 0; });
+  if (!start_ms) return offsets;
+
+  std::erase_if(question, [&](const auto& entry) { return offsets.contains(entry.first); });
+  const auto at_time = [&](int64_t time_ms) {
+    for (auto& [partition, offset] : question) offset = time_ms;
+    return ask_offsets(client_, "find a time in a topic", question, &rd_kafka_offsets_for_times);
+  };
+  // The ends first: a record that comes between the two questions then lies after either answer.
+  const KafkaOffsets ends = at_time(RD_KAFKA_OFFSET_END);
+  for (const auto& [partition, offset] : at_time(*start_ms))
+    offsets[partition] = offset < 0 ? ends.at(partition) : offset;
+  return offsets;
+}
+
+void KafkaGroup::join(const std::vector<std::string>& topics, std::optional<int64_t> start_ms) {
+  start_ms_ = start_ms;
+  KafkaOffsets wanted;
+  for (const std::string& topic : topics) wanted[{topic, RD_KAFKA_PARTITION_UA}] = RD_KAFKA_OFFSET_INVALID;
+  if (const int code = rd_kafka_subscribe(client_.handle(), list_of(wanted).get())) client_.fail("join a group", code);
+  joined_ = true;
+}
+
+void KafkaGroup::attend(const std::function<void()>& before_revoking) {
+  while (const Event event{rd_kafka_queue_poll(events_.get(), 0)}) {
+    if (rd_kafka_event_type(event.get()) == RD_KAFKA_EVENT_REBALANCE) {
+      rebalance(event.get(), before_revoking);
+    } else if (rd_kafka_event_type(event.get()) == RD_KAFKA_EVENT_ERROR) {
+      if (rd_kafka_event_error_is_fatal(event.get()) != 0) {
+        throw Failure("Kafka's client has failed: {}. Start again", rd_kafka_event_error_string(event.get()));
+      }
+      report(rd_kafka_event_error(event.get()), rd_kafka_event_error_string(event.get()));
+    }
+  }
+}
+
+void KafkaGroup::rebalance(rd_kafka_event_t* event, const std::function<void()>& before_revoking) {
+  if (rd_kafka_event_error(event) != RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS) {
+    before_revoking();
+    positions_.clear();
+    rd_kafka_assign(client_.handle(), nullptr);
+    // What was fetched under the old assignment goes with the old queue.
+    records_.reset(rd_kafka_queue_new(client_.handle()));
+    return;
+  }
+  rd_kafka_topic_partition_list_t* assigned = rd_kafka_event_topic_partition_list(event);
+  std::vector<KafkaPartition> partitions;
+  for (const rd_kafka_topic_partition_t& item : items_of(assigned)) partitions.emplace_back(item.topic, item.partition);
+  const KafkaOffsets offsets = retry(client_.stop(), [&] { return resumes_at(partitions, start_ms_); });
+  for (rd_kafka_topic_partition_t& item : items_of(assigned)) {
+    const auto found = offsets.find({item.topic, item.partition});
+    item.offset = found == offsets.end() ? RD_KAFKA_OFFSET_BEGINNING : found->second;
+    // Records get a queue of their own, so that attend() takes none.
+    const Queue queue(rd_kafka_queue_get_partition(client_.handle(), item.topic, item.partition),
+                      &rd_kafka_queue_destroy);
+    if (!queue) throw Failure("Kafka's client has no queue for topic {}. Start again", item.topic);
+    rd_kafka_queue_forward(queue.get(), records_.get());
+  }
+  if (const int code = rd_kafka_assign(client_.handle(), assigned)) client_.fail("take partitions", code);
+}
+
+std::optional<KafkaRecord> KafkaGroup::next(std::chrono::milliseconds patience) {
+  for (auto timeout_ms = static_cast<int>(patience.count());; timeout_ms = 0) {
+    const Owned<rd_kafka_message_t, rd_kafka_message_destroy> message(
+        rd_kafka_consume_queue(records_.get(), timeout_ms));
+    if (!message) return std::nullopt;
+    if (message->err == RD_KAFKA_RESP_ERR_NO_ERROR) {
+      KafkaRecord record = KafkaRecord::copy_of(*message);
+      positions_[record.partition] = record.offset + 1;
+      return record;
+    }
+    const char* topic = message->rkt != nullptr ? rd_kafka_topic_name(message->rkt) : "";
+    if (message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
+      positions_[{topic, message->partition}] = message->offset;
+    } else if (message->err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET) {
+      throw OffsetGone("partition {} of topic {} no longer has the next record: {}", message->partition, topic,
+                       rd_kafka_message_errstr(message.get()));
+    } else if (message->err == RD_KAFKA_RESP_ERR__BAD_MSG || message->err == RD_KAFKA_RESP_ERR__BAD_COMPRESSION ||
+               message->err == RD_KAFKA_RESP_ERR__NOT_IMPLEMENTED) {
+      // The library would go on behind them.
+      throw Failure("records of topic {} cannot be read: {}", topic, rd_kafka_message_errstr(message.get()));
+    } else {
+      report(message->err, rd_kafka_message_errstr(message.get()));
+    }
+  }
+}
+
+std::optional<std::string> KafkaGroup::commit(const KafkaOffsets& offsets) {
+  const PartitionList list = list_of(offsets);
+  rd_kafka_resp_err_t code = rd_kafka_commit(client_.handle(), list.get(), 0);
+  for (const rd_kafka_topic_partition_t& item : items_of(list.get())) {
+    if (code == RD_KAFKA_RESP_ERR_NO_ERROR) code = item.err;
+  }
+  if (code == RD_KAFKA_RESP_ERR_NO_ERROR) return std::nullopt;
+  try {
+    client_.fail("commit a group's offsets", code);
+  } catch (const Transient& error) {
+    return error.what();
+  }
+}
+
+bool KafkaGroup::has_lost_partitions() const {
+  return rd_kafka_assignment_lost(client_.handle()) != 0;
+}
+
+// The library retries by itself whatever may pass.
+void KafkaGroup::report(int code, std::string_view detail) {
+  if (code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) return;  // the pipeline makes it with its first record
+  try {
+    client_.fail("consume", code, detail);
+  } catch (const Transient& error) {
+    if (Clock::now() < next_warning_) return;
+    next_warning_ = Clock::now() + std::chrono::seconds(5);
+    log::warning("{}; trying again", error.what());
+  }
+}
+
+}  // namespace binwake::clients

@@ -1,0 +1,89 @@
+#include "clients/mysql_statement.h"
+
+#include <bit>
+#include <cstdlib>
+#include <vector>
+
+#include "base/text.h"
+#include "clients/mysql_session.h"
+
+namespace binwake::clients {
+namespace {
+
+// `number` holds the value if it is sent in binary.
+MYSQL_BIND bind_of(const MysqlParameter& parameter, uint64_t& number) {
+  using Type = MysqlParameter::Type;
+  const std::string& text = parameter.value;
+  MYSQL_BIND bind{};
+  bind.buffer = const_cast<char*>(text.data());
+  bind.buffer_length = text.size();
+  if (parameter.type != Type::number) {
+    bind.buffer_type = parameter.type == Type::null   ? MYSQL_TYPE_NULL
+                       : parameter.type == Type::text ? MYSQL_TYPE_STRING
+                                                      : MYSQL_TYPE_BLOB;
+    return bind;
+  }
+  bind.buffer_type = MYSQL_TYPE_LONGLONG;
+  if (const auto integer = parse_integer<int64_t>(text)) {
+    number = static_cast<uint64_t>(*integer);
+  } else if (const auto large = parse_integer<uint64_t>(text)) {
+    number = *large;
+    bind.is_unsigned = true;
+  } else if (text.find_first_of("eE") != std::string::npos) {
+    number = std::bit_cast<uint64_t>(std::strtod(text.c_str(), nullptr));
+    bind.buffer_type = MYSQL_TYPE_DOUBLE;
+  } else {
+    bind.buffer_type = MYSQL_TYPE_NEWDECIMAL;
+    return bind;
+  }
+  bind.buffer = &number;
+  bind.buffer_length = sizeof number;
+  return bind;
+}
+
+}  // namespace
+
+struct MysqlStatement::Handle {
+  Owned<MYSQL_STMT, mysql_stmt_close> statement;
+};
+
+MysqlStatement::MysqlStatement(MysqlConnection& connection, std::string_view sql)
+    : session_(connection.session()), handle_(std::make_unique<Handle>()) {
+  handle_->statement.reset(mysql_stmt_init(session_.handle.get()));
+  MYSQL_STMT* statement = handle_->statement.get();
+  if (statement == nullptr) throw std::bad_alloc();
+  if (mysql_stmt_prepare(statement, sql.data(), sql.size()) != 0) session_.fail(statement);
+}
+
+MysqlStatement::MysqlStatement(MysqlStatement&&) noexcept = default;
+MysqlStatement::~MysqlStatement() = default;
+
+uint64_t MysqlStatement::execute(std::span<const MysqlParameter> parameters) {
+  MYSQL_STMT* statement = handle_->statement.get();
+  if (mysql_stmt_param_count(statement) != parameters.size()) {
+    throw Failure("{} sees {} parameters in a statement that has {}. Check its quotes, comments and backslashes",
+                  session_.address, mysql_stmt_param_count(statement), parameters.size());
+  }
+  std::vector<uint64_t> numbers(parameters.size());
+  std::vector<MYSQL_BIND> binds;
+  binds.reserve(parameters.size());
+  for (const MysqlParameter& parameter : parameters) binds.push_back(bind_of(parameter, numbers[binds.size()]));
+// Oracle's successor to this call is in no other library.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+  if (!binds.empty() && mysql_stmt_bind_param(statement, binds.data()) != 0) session_.fail(statement);
+#pragma GCC diagnostic pop
+  if (mysql_stmt_execute(statement) != 0) session_.fail(statement);
+
+  // A procedure may fail after it has sent a result, so all of them are read.
+  while (true) {
+    const bool selects = mysql_stmt_field_count(statement) > 0;
+    if (selects && mysql_stmt_store_result(statement) != 0) session_.fail(statement);
+    const uint64_t rows = selects ? mysql_stmt_num_rows(statement) : mysql_stmt_affected_rows(statement);
+    if (selects) mysql_stmt_free_result(statement);
+    if (mysql_more_results(session_.handle.get()) == 0) return rows;
+    if (mysql_stmt_next_result(statement) > 0) session_.fail(statement);
+  }
+}
+
+}  // namespace binwake::clients

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "base/errors.h"
+#include "base/json.h"
+#include "clients/kafka_record.h"
+#include "mapper/record.h"
+
+namespace binwake::deliver {
+
+// This one event cannot be applied, though others may be.
+class Refused : public Error {
+ public:
+  using Error::Error;
+};
+
+// A record, read as a row, outbox or domain event. It cannot move, since its JSON points into the record.
+struct Event {
+  enum class Kind : uint8_t { row, outbox, domain, tombstone, malformed };
+
+  explicit Event(clients::KafkaRecord read);
+  // As it will be once it is published.
+  explicit Event(const mapper::Record& mapped);
+  Event(const Event&) = delete;
+  Event& operator=(const Event&) = delete;
+
+  // A member of the value, if that is a JSON object.
+  Json operator[](std::string_view name) const;
+  bool is_truncate() const { return kind == Kind::row && type == "t"; }
+  // For messages.
+  std::string description() const;
+
+  clients::KafkaRecord record;
+  Kind kind = Kind::malformed;
+  std::string problem;  // of a malformed one
+  std::string id;
+  std::string source;
+  std::string type;   // of a row event, its op
+  std::string table;  // db.table
+  std::optional<int64_t> time_ms;
+  std::optional<uint64_t> seq;
+  Json value;  // empty unless it is JSON
+
+ private:
+  void read_row();
+  void read_cloud_event();
+  void read_outbox();
+
+  Json::Members members_;
+};
+
+// A string's content, and the very text of any other value.
+std::string plain_text(const Json& value);
+
+}  // namespace binwake::deliver

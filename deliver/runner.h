@@ -1,0 +1,16 @@
+#pragma once
+
+#include "deliver/options.h"
+
+namespace binwake::deliver {
+
+struct RunOptions {
+  bool until_caught_up = false;
+  bool accept_loss = false;  // go on where Kafka has deleted records that were not yet delivered
+};
+
+// Delivers as one member of the block's group, until a stop request or until the group has caught up.
+// Throws Failure, with all before the cause committed.
+void run_block(const Block& block, const Context& context, const RunOptions& options);
+
+}  // namespace binwake::deliver

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "values/column.h"
+
+namespace binwake::deliver {
+
+// The field types of a new index.
+class SearchMapping {
+ public:
+  // Of two columns with one name, the first counts.
+  void add(const std::string& name, values::Kind kind);
+  void add_keyword(const std::string& name);
+  // Its members are mapped as they come.
+  void add_object(const std::string& name);
+
+  std::string properties() const;
+
+ private:
+  std::map<std::string, std::string_view> fields_;
+};
+
+}  // namespace binwake::deliver

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "deliver/event.h"
+#include "deliver/options.h"
+
+namespace binwake::deliver {
+
+// An event on its way to a target.
+struct Delivery {
+  enum class Outcome : uint8_t {
+    untried,
+    done,
+    refused,
+    doubtful,  // it failed in a way that may be the event's fault or the target's
+  };
+
+  explicit Delivery(clients::KafkaRecord record) : event(std::move(record)) {}
+
+  void fail(Outcome how, std::string why) {
+    outcome = how;
+    error = std::move(why);
+  }
+
+  Event event;
+  Outcome outcome = Outcome::untried;
+  std::string error;
+  uint32_t failures = 0;  // before this try
+};
+
+using Deliveries = std::span<Delivery* const>;
+
+// The target has asked to be left alone for a while.
+class Throttled : public Transient {
+ public:
+  Throttled(const Transient& cause, std::chrono::milliseconds pause) : Transient(cause), pause_(pause) {}
+
+  std::chrono::milliseconds pause() const { return pause_; }
+
+ private:
+  std::chrono::milliseconds pause_;
+};
+
+// Where a block's events go. Its calls throw Transient while the target is away, and Failure if no event can be applied
+// until someone acts. Outcomes that were set before an exception hold.
+class Target {
+ public:
+  virtual ~Target() = default;
+
+  // Whether an event may pass an earlier one of its partition that has another key.
+  virtual bool orders_by_key() const = 0;
+
+  // Tries at least one, in their order, and none that must wait for one that failed. `done` means that the target has
+  // confirmed it. None is malformed or a tombstone.
+  virtual void apply(Deliveries deliveries) = 0;
+  // For an event that newer ones have passed.
+  virtual void apply_late(Delivery& delivery) {
+    Delivery* const only = &delivery;
+    apply({&only, 1});
+  }
+
+  // What was applied so far counts as this process's alone.
+  virtual void note_committed() {}
+  // Another process may have gone on with the same events while this one was applying them.
+  virtual void note_overtaken() {}
+  // Work that no event asks for. Called often.
+  virtual void tidy() {}
+
+  // Changes nothing. Returns what it has found to be in order.
+  virtual std::string check() = 0;
+};
+
+// The block and the context must outlive it. It connects when it is first used.
+std::unique_ptr<Target> open_target(const Block& block, const Context& context);
+
+}  // namespace binwake::deliver

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <string>
+
+#include "deliver/event.h"
+#include "deliver/options.h"
+
+namespace binwake::deliver {
+
+// The events that the source has committed and a block has not yet applied.
+class InFlight {
+ public:
+  virtual ~InFlight() = default;
+
+  // Waits, up to the deadline, until all that the source has committed by now is applied. Returns whether it is.
+  virtual bool settle(std::chrono::steady_clock::time_point deadline) = 0;
+  // Notes how far delivery has got. Returns the `seq` of a transaction that is published.
+  virtual uint64_t mark() = 0;
+  // Each that was not applied at the mark, or has been committed since.
+  virtual void for_each_since_mark(const std::function<void(const Event&)>& take) = 0;
+};
+
+struct Difference {
+  enum class Kind : uint8_t { missing, stale, extra };
+
+  Kind kind;
+  std::string key;
+  std::string detail;
+  bool repaired = false;
+};
+
+struct VerifyOptions {
+  bool repair = false;
+  std::chrono::seconds patience{60};  // for lag, each time that it is waited for
+  std::function<void(const Difference&)> report;
+};
+
+struct Verdict {
+  uint64_t compared = 0;
+  uint64_t in_flight = 0;  // differences that events on their way may explain
+};
+
+// These report only what lag cannot explain.
+Verdict verify_index(const Block& block, const SearchOptions& search, const Context& context, InFlight& in_flight,
+                     const VerifyOptions& options);
+Verdict verify_ledger(const SqlOptions& sql, const Context& context, InFlight& in_flight, const VerifyOptions& options);
+
+}  // namespace binwake::deliver

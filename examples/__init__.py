@@ -1,0 +1,1 @@
+"""Examples that run on throwaway servers: ./dev demo, and ./dev example NAME."""

@@ -1,0 +1,1 @@
+"""A points ledger that follows orders."""

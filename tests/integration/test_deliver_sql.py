@@ -1,0 +1,319 @@
+"""SQL handlers and their inbox."""
+
+import json
+import time
+from datetime import datetime, timezone
+
+import pytest
+from delivering import AWKWARD_TEXT, add_block, cloud_event, deliver, letters, produce, start_delivery
+from pipeline import Pipeline, error_of
+
+from harness import ROOT, Proxy, default_kind, wait_until
+
+FIXTURES = ROOT / "tests" / "fixtures"
+NOTE = "INSERT INTO effects (what) VALUES (:event.id)"
+
+
+class Ledger:
+    """A block whose handlers write to `effects`, which shows every repeat. Tests put events on `topic` themselves."""
+
+    def __init__(self, pipeline):
+        self.pipeline, self.binwake, self.database = pipeline, pipeline.binwake, pipeline.database
+        self.topic = f"{pipeline.name}.events"
+        pipeline.sql("CREATE TABLE effects (n INT AUTO_INCREMENT PRIMARY KEY, what LONGBLOB, more LONGTEXT)")
+        self.url = self.database.owner_url(pipeline.name)
+
+    def handle(self, *handlers, sql=None, **block):
+        on = [it if isinstance(it, dict) else {"type": "*", "run": it} for it in handlers or [NOTE]]
+        add_block(
+            self.pipeline,
+            **{"topics": [self.topic], "attempts": 2, **block},
+            sql={"url": self.url, "on": on, **(sql or {})},
+        )
+
+    def send(self, *events, **options):
+        produce(
+            self.pipeline, self.topic, *(cloud_event(it) if isinstance(it, str) else it for it in events), **options
+        )
+
+    def deliver(self, *options, status=0):
+        return self.binwake.run("deliver", "b", *(options or ["--until-caught-up"]), status=status)
+
+    def query(self, statement):
+        return self.database.query(statement, schema=self.pipeline.name)
+
+    def effects(self):
+        return [row[0].decode() for row in self.query("SELECT what FROM effects ORDER BY n")]
+
+
+@pytest.fixture
+def ledger(pipeline):
+    return Ledger(pipeline)
+
+
+@pytest.fixture(params=sorted({default_kind(), "mariadb"}))
+def any_ledger(request, databases, binwake, kafka, schema):
+    return Ledger(Pipeline(binwake, databases.get(request.param), kafka, schema))
+
+
+@pytest.mark.smoke
+def test_row_outbox_and_domain_events_take_effect_once_with_their_text_intact(any_database, binwake, kafka, schema):
+    ledger = Ledger(pipeline := Pipeline(binwake, any_database, kafka, schema))
+    pipeline.configure(
+        outbox=pipeline.outbox_rule, event=[{"type": "Entered", "table": f"{schema}.entries", "on": "insert"}]
+    )
+    insert = "INSERT INTO effects (what, more) VALUES (CONCAT('{} :value ', {}), {}) -- what? :event.nothing"
+    ledger.handle(
+        {"type": "c", "table": f"{schema}.entries", "run": insert.format("row", ":event.key", ":value.after.note")},
+        {"type": "c", "table": f"{schema}.other", "run": NOTE},
+        {"type": "Entered", "run": insert.format("domain", ":event.key", ":value.data.note")},
+        {"type": ["Sent", "Other"], "run": insert.format("outbox", ":event.key", ":value")},
+        topics=[pipeline.topic, ledger.topic, f"outbox.event.{schema}"],
+    )
+    with any_database.connect(schema) as session:
+        session.query("INSERT INTO entries VALUES (1, %s)", [AWKWARD_TEXT])
+        session.query("INSERT INTO outbox VALUES ('1', %s, %s, 'Sent', %s)", [schema, AWKWARD_TEXT, AWKWARD_TEXT])
+        session.query("DELETE FROM entries")
+    deliver(pipeline)
+    binwake.run("replay", "--from", pipeline.start_position, "--live", "--type", "Entered", "--type", "Sent")
+    deliver(pipeline)
+    assert sorted(ledger.query("SELECT what, more FROM effects")) == [
+        (what.encode(), AWKWARD_TEXT)
+        for what in ("domain :value 1", f"outbox :value {AWKWARD_TEXT}", 'row :value {"id":1}')
+    ]
+    assert len(kafka.read(ledger.topic)) == 2
+    assert "block b: applied" in binwake.run("trace", "1", "--from", pipeline.start_position).stdout
+
+
+@pytest.mark.smoke
+def test_each_kind_of_json_value_is_bound_exactly(any_ledger):
+    any_ledger.pipeline.sql(
+        "CREATE TABLE kinds (a BIGINT UNSIGNED, b DECIMAL(40, 20), c DOUBLE, d BOOL, e INT, f TEXT, g BIGINT, h TEXT)"
+    )
+    any_ledger.handle(
+        "INSERT INTO kinds VALUES (" + ", ".join(f":value.data.{it}" for it in [*"abcdef", "f.1.x"]) + ", :header.h)"
+    )
+    data = '{"a":18446744073709551615,"b":12345678901234567890.12345678901234567891,"c":1e300,"d":true,"e":null,"f":[0,{"x":-9007199254740993}]}'
+    any_ledger.send(json.dumps(cloud_event("1")).replace("{}", data).encode(), headers={"h": "é"})
+    any_ledger.deliver()
+    assert any_ledger.query("SELECT a, CAST(b AS CHAR), c, d, e, f, g, h FROM kinds") == [
+        (
+            2**64 - 1,
+            "12345678901234567890.12345678901234567891",
+            1e300,
+            1,
+            None,
+            '[0,{"x":-9007199254740993}]',
+            -(2**53) - 1,
+            "é",
+        )
+    ]
+
+
+def test_ids_are_compared_as_bytes_with_their_source(any_ledger):
+    any_ledger.handle()
+    any_ledger.send("a", "A", "a ", "á", "a", {**cloud_event("a"), "source": "/other"})
+    any_ledger.deliver()
+    assert any_ledger.effects() == ["a", "A", "a ", "á", "a"]
+
+
+def test_an_idempotency_key_makes_a_resent_command_a_duplicate(ledger):
+    again = "INSERT INTO effects (what) VALUES (CONCAT('again ', :event.id))"
+    ledger.handle(
+        {"type": "*", "run": NOTE, "duplicate": again}, sql={"idempotency_key": ["value.data.a", ":value.data.b"]}
+    )
+    ledger.send(cloud_event("1", a="x", b="yz"), cloud_event("2", a="xy", b="z"), cloud_event("3", a="x", b="yz"))
+    ledger.deliver()
+    ledger.send(cloud_event("4", a="xy", b="z"), cloud_event("5", a="x", b=None))
+    assert "idempotency key" in error_of(ledger.deliver(status=1))
+    assert ledger.effects() == ["1", "2", "again 3", "again 4"]
+
+
+def test_a_refused_event_stops_the_block_with_all_before_it_applied(any_ledger):
+    any_ledger.handle([NOTE, {"sql": "UPDATE entries SET note = :event.id WHERE id = :value.data.entry", "rows": 1}])
+    any_ledger.pipeline.insert(1)
+    any_ledger.send(*(cloud_event(identity, entry=entry) for identity, entry in zip("abcd", [1, 1, 2, 1])))
+    for _ in range(2):
+        error = error_of(any_ledger.deliver(status=1))
+        assert f"event c at {any_ledger.topic}/0/2" in error and "affected 0 rows" in error and "on_error" in error
+        assert any_ledger.effects() == ["a", "b"]
+    any_ledger.pipeline.insert(2)
+    any_ledger.deliver()
+    assert any_ledger.effects() == ["a", "b", "c", "d"]
+
+
+@pytest.mark.smoke
+def test_a_procedure_may_select_and_signal_and_may_not_commit(any_ledger):
+    any_ledger.pipeline.sql(
+        """
+        DELIMITER //
+        CREATE PROCEDURE act(id TEXT) BEGIN
+          INSERT INTO effects (what) VALUES (id);
+          SELECT 1 UNION SELECT 2;
+          IF id = 'signals' THEN SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'not today', MYSQL_ERRNO = 1213; END IF;
+          IF id = 'mimics' THEN SIGNAL SQLSTATE '45000' SET MYSQL_ERRNO = 2013; END IF;
+          IF id = 'commits' THEN COMMIT; END IF;
+        END //
+        """
+    )
+    any_ledger.handle("CALL act(:event.id)", on_error="dead-letter")
+    any_ledger.send("a", "signals", "mimics", "b")
+    any_ledger.deliver()
+    any_ledger.send("commits")
+    assert "may not begin or end a transaction" in error_of(any_ledger.deliver(status=1))
+    assert any_ledger.effects() == ["a", "b"]
+    assert [(letter["id"], "not today" in letter["error"]) for letter in letters(any_ledger.pipeline)] == [
+        ("signals", True),
+        ("mimics", False),
+    ]
+
+
+@pytest.mark.smoke
+def test_bad_records_become_letters_that_can_be_retried_or_discarded(ledger, binwake):
+    ledger.handle([NOTE, "INSERT INTO entries (id) VALUES (:value.data.entry)"], on_error="dead-letter")
+    ledger.pipeline.insert(2)
+    junk = [b"{\xff", b"[" * 100_000, b'{"a":1}', b""]
+    ledger.send(*junk, cloud_event("no-path"), key="junk")
+    ledger.send(cloud_event("a", entry=1), cloud_event("taken", entry=2), cloud_event("b", entry=3))
+    ledger.deliver()
+    assert ledger.effects() == ["a", "b"]
+    found = letters(ledger.pipeline)
+    assert [letter["id"] for letter in found] == ["", "", "", "", "no-path", "taken"]
+    assert found[0]["record"]["value_base64"] == "e/8=" and "not valid JSON" in found[0]["error"]
+    assert ":value.data.entry" in found[4]["error"] and "Duplicate entry" in found[5]["error"]
+    assert all(letter["attempts"] == 2 and letter["first_failure"] < letter["last_failure"] for letter in found)
+
+    assert "0 resolved, 6 still open" in binwake.run("dead-letters", "retry", status=1).stdout
+    ledger.pipeline.sql("DELETE FROM entries WHERE id = 2")
+    binwake.run("dead-letters", "retry", "b", "--id", "taken")
+    binwake.run("dead-letters", "retry", "--discard", "--id", f"{ledger.topic}/0/0", "--id", "no-path")
+    assert "no block has an open letter" in error_of(binwake.run("dead-letters", "retry", "--id", "taken", status=1))
+    assert ledger.effects() == ["a", "b", "taken"]
+    assert "3 open, 3 resolved" in binwake.run("dead-letters", "list").stdout
+    resolved = {
+        letter["id"]: letter["resolved"]["how"] for letter in letters(ledger.pipeline, "--all") if letter["resolved"]
+    }
+    assert resolved == {"": "discarded", "no-path": "discarded", "taken": "applied"}
+
+
+def test_a_wrong_statement_stops_the_block_and_makes_no_letters(ledger, binwake):
+    ledger.handle("INSERT INTO efects (what) VALUES (:event.id)", on_error="dead-letter")
+    ledger.send("a")
+    assert "efects" in binwake.run("check", status=1).stdout
+    assert "efects" in error_of(ledger.deliver(status=1))
+    assert letters(ledger.pipeline) == []
+
+
+def test_an_outage_or_a_read_only_ledger_holds_its_place(ledger):
+    with Proxy(ledger.database.port) as proxy:
+        ledger.url = ledger.url.replace(f":{ledger.database.port}", f":{proxy.port}")
+        ledger.handle(on_error="dead-letter", attempts=1)
+        ledger.send("a")
+        running = start_delivery(ledger.pipeline)
+        wait_until(ledger.effects, "the first event")
+        ledger.query("SET GLOBAL read_only = ON")
+        try:
+            proxy.cut()
+            ledger.send("b", "c")
+            running.wait_for_log(r"(?s)(read-only.*){3}")
+        finally:
+            ledger.query("SET GLOBAL read_only = OFF")
+        wait_until(lambda: len(ledger.effects()) == 3, "the other events")
+        running.stop()
+    assert ledger.effects() == ["a", "b", "c"] and letters(ledger.pipeline) == []
+
+
+def test_an_event_that_the_inbox_has_forgotten_is_refused(any_ledger):
+    any_ledger.handle(sql={"retention": "200ms"})
+    any_ledger.send("old")
+    running = start_delivery(any_ledger.pipeline)
+    wait_until(lambda: any_ledger.effects() and not any_ledger.query("SELECT 1 FROM binwake_inbox"), "the purge")
+    any_ledger.send(cloud_event("new", time="2026-12-25T12:00:01Z"), "old")
+    assert "may have been applied before" in error_of(running.wait(status=1))
+    assert any_ledger.effects() == ["old", "new"]
+
+
+def test_a_range_runs_again_once_for_each_generation(ledger):
+    ledger.handle()
+    ledger.send(*(cloud_event(str(hour), time=f"2026-01-01T0{hour}:00:00Z") for hour in (1, 2, 3, 2, 4)))
+    again = ("--generation", "1", "--from", "2026-01-01T02:00:00Z", "--to", "2026-01-01T04:00:00Z")
+    assert "has not delivered event 2" in error_of(ledger.deliver(*again, status=1))
+    ledger.deliver()
+    assert "2 events would be applied" in ledger.deliver(*again, "--dry-run").stdout
+    assert ledger.effects() == ["1", "2", "3", "4"]
+    ledger.deliver(*again)
+    assert "0 events were applied" in ledger.deliver(*again).stdout
+    assert ledger.effects() == ["1", "2", "3", "4", "2", "3"]
+
+
+def test_a_block_starts_where_it_is_told_and_now_is_kept(ledger):
+    ledger.send("before")
+    time.sleep(0.01)
+    between = datetime.now(timezone.utc).isoformat()
+    ledger.send("between")
+    later = f"{ledger.topic}.later"
+    ledger.handle(start="now", topics=[ledger.topic, later])
+    assert f"{later} does not exist yet" in ledger.deliver().stderr
+    ledger.send("after")
+    produce(ledger.pipeline, later, cloud_event("elsewhere"))
+    ledger.deliver()
+    assert sorted(ledger.effects()) == ["after", "elsewhere"]
+    ledger.handle(name="c", start=between)
+    ledger.binwake.run("deliver", "--until-caught-up")
+    assert ledger.effects()[2:] == ["between", "after"]
+
+
+def test_records_that_kafka_has_lost_stop_the_block(ledger, kafka):
+    ledger.handle()
+    ledger.send("a")
+    ledger.deliver()
+    ledger.send("gone")
+    kafka.configure_topic(ledger.topic, {"retention.ms": "1"})
+    wait_until(lambda: not kafka.read(ledger.topic), "the broker to delete the records")
+    kafka.configure_topic(ledger.topic, {"retention.ms": "-1"})
+    ledger.send("b")
+    assert "--accept-loss" in error_of(ledger.deliver(status=1))
+    ledger.deliver("--until-caught-up", "--accept-loss")
+    assert ledger.effects() == ["a", "b"]
+
+
+def test_format_1_of_the_inbox_and_of_a_letter_opens(any_ledger, kafka, binwake):
+    pipeline = any_ledger.pipeline
+    pipeline.sql((FIXTURES / "inbox-1.sql").read_text())
+    any_ledger.handle(on_error="dead-letter", attempts=1)
+    topic = f"binwake.{pipeline.name}.dead-letters.deliver"
+    kafka.create_topic(topic, 1, {"cleanup.policy": "compact"})
+    produce(pipeline, topic, (FIXTURES / "letter-1.json").read_bytes(), key="b/order-events/2/17")
+    binwake.run("dead-letters", "retry")
+    any_ledger.send("remembered", cloud_event("forgotten", time="2026-01-01T00:00:00Z"), "new")
+    any_ledger.deliver()
+    assert any_ledger.effects() == ["e-17", "new"]
+    assert [letter["id"] for letter in letters(pipeline)] == ["forgotten"]
+
+
+def test_verify_merges_two_queries_and_tells_lag_from_drift(any_ledger, binwake):
+    pipeline = any_ledger.pipeline
+    pipeline.sql("CREATE TABLE copies (id INT PRIMARY KEY, note TEXT)")
+    queries = {
+        "source": f"SELECT id, note FROM {pipeline.name}.entries ORDER BY id",
+        "target": "SELECT * FROM copies ORDER BY id",
+    }
+    copy = "INSERT INTO copies VALUES (:value.after.id, :value.after.note)"
+    any_ledger.handle(copy, topics=[pipeline.topic], sql={"verify": queries})
+    pipeline.insert(-1, 2, 9, 10, note="'x'")
+    deliver(pipeline)
+    assert "4 compared: 0 missing, 0 stale, 0 extra" in binwake.run("verify", "b").stdout
+    pipeline.insert(11)
+    assert "0 missing, 0 stale, 0 extra; 1 not judged" in binwake.run("verify", "b", "--wait", "0").stdout
+    deliver(pipeline)
+    pipeline.sql(
+        "DELETE FROM copies WHERE id = 2; UPDATE copies SET note = 'X' WHERE id = 9; INSERT INTO copies VALUES (3, NULL)"
+    )
+    assert binwake.run("verify", "b", status=1).stdout.splitlines() == [
+        "missing 2: the source has x",
+        "extra 3: the target has NULL",
+        "stale 9: the source has x and the target X",
+        "5 compared: 1 missing, 1 stale, 1 extra",
+    ]
+    any_ledger.handle(copy, topics=[pipeline.topic], sql={"verify": {**queries, "target": queries["target"] + " DESC"}})
+    assert "rising order" in error_of(binwake.run("verify", "b", status=1))

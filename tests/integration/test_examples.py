@@ -1,0 +1,17 @@
+"""The examples check their own results."""
+
+import subprocess
+import sys
+
+import pytest
+
+from harness import ROOT
+from harness.downloads import opensearch_home
+
+
+@pytest.mark.parametrize("name", ["demo", "points", "search-sync"])
+def test_an_example_ends_well(name):
+    if name == "search-sync":
+        opensearch_home()
+    result = subprocess.run([sys.executable, "-m", f"examples.{name}"], cwd=ROOT, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
