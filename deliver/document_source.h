@@ -44,6 +44,8 @@ class DocumentSource {
   virtual Bodies read(std::span<const std::string> ids, const MustSee& must_see) = 0;
   // All, a few at a time. `take` may call read().
   virtual void scan(const std::function<void(Bodies&)>& take) = 0;
+  // For a document that read() lacks. Throws Failure if the table that it names may exist and is not read.
+  virtual void require_accounted_for(const std::string& /*table*/) {}
 };
 
 // Null without a source. The arguments must outlive it.

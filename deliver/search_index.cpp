@@ -70,6 +70,9 @@ void SearchIndex::fail(unsigned status, const Json& error, std::chrono::millisec
       type == "index_closed_exception") {
     throw Throttled(Transient("{}", message), retry_after);
   }
+  if (type == "mapper_parsing_exception") {
+    throw Failure("{}. Give the column another name, with `rename` in its [[rows]] block or AS in the query", message);
+  }
   throw Failure("{}. {}", message,
                 status == 401 || status == 403 ? "Check the block's login, and the account's privileges on the index"
                                                : "Check the block's url and index");

@@ -52,7 +52,8 @@ void SearchTarget::apply(Deliveries deliveries) try {
   const Deliveries changes(deliveries.begin(), first_truncate);
   options_.join ? write_joined(changes) : write_events(changes);
 } catch (const Transient&) {
-  prepared_ = false;  // it may come back empty
+  prepared_ = false;              // it may come back empty
+  make_unique(uncommitted_ids_);  // or each try during an outage would add them
   throw;
 }
 
@@ -115,6 +116,8 @@ void SearchTarget::write_joined(Deliveries deliveries) {
     }
   }
   make_unique(ids);
+  std::ranges::copy(ids, std::back_inserter(uncommitted_ids_));
+  newest_version_ = std::max(newest_version_, version);
   // A newer version has seen these events too, unless one is an XA commit, which MariaDB may show out of order.
   const Refusals refusals = rebuild(ids, version, must_see, !must_see.xids().empty());
   for (size_t i = 0; i < ids_by_event.size(); ++i) {

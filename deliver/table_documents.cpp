@@ -120,6 +120,10 @@ SearchMapping TableDocuments::mapping() {
       for (const Projection::Field& field : plan.projection.fields()) {
         const snapshot::ColumnInfo& column = table.columns[field.column];
         const Kind kind = snapshot::kind_of(column);
+        if (field.name == kTableMember) {
+          throw Failure("table {} has a column {}, as each document has. Use `rename` in its [[rows]] block",
+                        table.name.dotted(), kTableMember);
+        }
         if (field.treatment != Projection::Treatment::plain) {
           mapping.add_keyword(field.name);
         } else {
@@ -174,20 +178,57 @@ bool TableDocuments::read_chunk(const TableInfo& table, const std::string& condi
   return !chunk_.is_last;
 }
 
-Bodies TableDocuments::read(std::span<const std::string> ids, const MustSee& must_see) {
-  Bodies bodies;
-  for (const TableInfo& table : require_tables()) {
-    const std::string condition = condition_for(table, ids);
-    snapshot::Bookmark bookmark;
-    for (bool more = !condition.empty(); more;) more = read_chunk(table, condition, must_see, bookmark, bodies);
-  }
+Bodies TableDocuments::read(std::span<const std::string> ids, const MustSee& must_see) try {
   const std::set<std::string_view> wanted(ids.begin(), ids.end());
-  std::erase_if(bodies, [&](const auto& entry) { return !wanted.contains(entry.first); });
+  Bodies bodies;
+  std::set<std::string> done;
+  const auto read_tables = [&] {
+    for (const TableInfo& table : require_tables()) {
+      if (!done.insert(snapshot::quote_table(table.name)).second) continue;
+      const std::string condition = condition_for(table, ids);
+      snapshot::Bookmark bookmark;
+      for (bool more = !condition.empty(); more;) more = read_chunk(table, condition, must_see, bookmark, bodies);
+    }
+    std::erase_if(bodies, [&](const auto& entry) { return !wanted.contains(entry.first); });
+  };
+  const bool listed_earlier = tables_.has_value();
+  read_tables();
+  if (listed_earlier && bodies.size() < wanted.size()) {
+    tables_.reset();  // the others may be rows of a newer table
+    read_tables();
+  }
   return bodies;
+} catch (const Failure&) {
+  tables_.reset();  // one may have been dropped
+  throw;
+}
+
+void TableDocuments::require_accounted_for(const std::string& table) {
+  if (gone_.contains(table) ||
+      std::ranges::count(tables(), table, [](const TableInfo& it) { return it.name.dotted(); }) > 0) {
+    return;
+  }
+  clients::MysqlConnection connection(source_, stop_);
+  for (size_t dot = table.find('.'); dot != std::string::npos; dot = table.find('.', dot + 1)) {
+    try {
+      connection.query(fmt::format("SELECT 1 FROM {} LIMIT 0",
+                                   snapshot::quote_table({table.substr(0, dot), table.substr(dot + 1)})));
+    } catch (const clients::MysqlRefusal& refusal) {
+      if (!refusal.lacks_privilege()) continue;
+      throw Failure("the index has documents of table {}, which the account may not read. Grant SELECT on it",
+                    printable(table));
+    }
+    throw Failure(
+        "the index has documents of table {}, which no [[rows]] block sends to this block's topics. Give each block an "
+        "index of its own, or delete the documents with that {}",
+        printable(table), kTableMember);
+  }
+  gone_.insert(table);
 }
 
 void TableDocuments::scan(const std::function<void(Bodies&)>& take) {
-  for (const TableInfo& table : require_tables()) {
+  const std::vector<TableInfo> all = require_tables();  // a copy, since `take` may have them listed again
+  for (const TableInfo& table : all) {
     snapshot::Bookmark bookmark;
     for (bool more = true; more;) {
       Bodies bodies;

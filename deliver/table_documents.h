@@ -18,6 +18,7 @@ class TableDocuments : public DocumentSource {
   std::vector<std::string> ids_of(const Event& event) const override { return {document_id(event)}; }
   Bodies read(std::span<const std::string> ids, const MustSee& must_see) override;
   void scan(const std::function<void(Bodies&)>& take) override;
+  void require_accounted_for(const std::string& table) override;
 
  private:
   snapshot::ChunkReader& reader();
@@ -36,6 +37,7 @@ class TableDocuments : public DocumentSource {
   mapper::Mapper mapper_;
   std::optional<snapshot::ChunkReader> reader_;
   std::optional<std::vector<snapshot::TableInfo>> tables_;
+  std::set<std::string> gone_;  // tables that documents name and the source does not have
   snapshot::Chunk chunk_;
 };
 

@@ -58,8 +58,10 @@ class IndexVerifier {
       Ids ids;
       for (const SearchIndex::Listed& listed : page) ids.push_back(listed.id);
       const Bodies wanted = retry(stop_, [&] { return target_.source().read(ids, {}); });
-      for (const std::string& id : ids) {
-        if (!wanted.contains(id)) suspect(id);
+      for (const SearchIndex::Listed& listed : page) {
+        if (wanted.contains(listed.id)) continue;
+        if (!listed.table.empty()) retry(stop_, [&] { target_.source().require_accounted_for(listed.table); });
+        suspect(listed.id);
       }
     });
     judge_suspects();

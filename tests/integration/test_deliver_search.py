@@ -152,6 +152,13 @@ def test_a_table_without_a_key_is_refused(pipeline, search, schema, binwake):
     assert "has no key" in error_of(deliver(pipeline, status=1))
 
 
+@pytest.mark.parametrize("column", ["_table", "_id"])
+def test_a_column_with_a_reserved_name_stops_the_block(pipeline, search, column):
+    pipeline.sql(f"ALTER TABLE entries ADD {column} INT; INSERT INTO entries (id) VALUES (1)")
+    index_into(pipeline, search, on_error="dead-letter")
+    assert "`rename`" in error_of(deliver(pipeline, status=1))
+
+
 def test_outbox_and_domain_events_are_documents_too(pipeline, search, schema):
     pipeline.configure(
         outbox=pipeline.outbox_rule, event=[{"type": "Entered", "table": f"{schema}.entries", "on": "insert"}]
@@ -297,6 +304,72 @@ def test_a_joined_document_waits_for_a_source_that_lacks_its_event(pipeline, sea
     running.wait_for_log("does not have the transaction")
     pipeline.sql("UPDATE orders SET note = 'new'")
     wait_until(lambda: notes(search, f"{schema}-joined") == {"1": "new"}, "the new state")
+
+
+def test_repair_keeps_the_documents_of_a_table_that_it_does_not_read(pipeline, search, schema, binwake, database):
+    pipeline.sql("CREATE TABLE shard_1 LIKE entries; CREATE TABLE shard_2 LIKE entries")
+    pipeline.configure(tables={"shards": f"{schema}.shard_*"}, rows=[{"tables": ["shards"]}])
+    index_into(pipeline, search, [f"{schema}.shards"])
+    pipeline.sql("INSERT INTO shard_1 VALUES (1, 'a'); INSERT INTO shard_2 VALUES (2, 'a')")
+    deliver(pipeline)
+    pipeline.sql(
+        f"""
+        CREATE USER {schema} IDENTIFIED BY 'narrow'; GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO {schema};
+        GRANT SELECT ON shard_1 TO {schema};
+        """
+    )
+    pipeline.configure(source={"url": f"mysql://{schema}:narrow@127.0.0.1:{database.port}"})
+    assert "Grant SELECT" in error_of(binwake.run("verify", "b", "--repair", status=1))
+    pipeline.sql(f"GRANT SELECT ON shard_2 TO {schema}")
+    pipeline.configure(tables={"shards": f"{schema}.shard_1*"})
+    assert "index of its own" in error_of(binwake.run("verify", "b", "--repair", status=1))
+    assert len(search.documents(schema)) == 2
+    pipeline.sql("DROP TABLE shard_2")
+    assert verify(binwake, "b", "--repair")[-1] == "1 compared: 0 missing, 0 stale, 1 extra; 1 repaired"
+
+
+@pytest.mark.parametrize("joined", [False, True])
+def test_an_overtaken_process_leaves_its_last_documents_as_the_source_has_them(pipeline, search, schema, joined):
+    arrived, released, passed, rewritten = (threading.Event() for _ in range(4))
+
+    def gate(request):
+        is_late = b"late" in request.body and not arrived.is_set()
+        if is_late:
+            arrived.set()
+            released.wait(60)
+        if request.method == "GET":
+            return Answer(404, body=b'{"error": {"type": "index_not_found_exception"}}')
+        answer = {} if request.method == "PUT" else search.request(request.method, request.path, request.body)
+        if is_late:
+            passed.set()
+        elif passed.is_set():
+            rewritten.set()
+        return Answer(200, body=json.dumps(answer).encode())
+
+    search.request("PUT", f"/{schema}", {"settings": {"gc_deletes": "0s"}})
+    pipeline.sql("CREATE TABLE shard_1 LIKE entries; INSERT INTO shard_1 VALUES (1, 'first')")
+    pipeline.configure(tables={"shards": f"{schema}.shard_*"}, rows=[{"tables": ["shards"]}])
+    topics = [f"{schema}.shards"]
+    join = {"query": f"SELECT * FROM {schema}.shard_1 WHERE id IN (:ids)", "tables": {"shards": "id"}} if joined else {}
+    with Receiver(gate) as proxy:
+        index_into(pipeline, search, topics, {**join, "url": proxy.url})
+        pipeline.catch_up()
+        slow = start_delivery(pipeline)
+        wait_until(lambda: search.documents(schema), "the first document")
+        # A joined document is deleted meanwhile. A plain one is of a table that the process has not listed.
+        pipeline.sql(f"CREATE TABLE shard_2 LIKE entries; INSERT INTO shard_{1 if joined else 2} VALUES (2, 'late')")
+        pipeline.catch_up()
+        assert arrived.wait(30)
+        slow.signal(signal.SIGSTOP)
+        pipeline.sql("DELETE FROM shard_1 WHERE id = 2")
+        index_into(pipeline, search, topics, join)
+        deliver(pipeline)
+        released.set()
+        assert passed.wait(30)
+        slow.signal(signal.SIGCONT)
+        assert rewritten.wait(15)
+        slow.stop()
+    assert sorted(notes(search, schema).values()) == (["first"] if joined else ["first", "late"])
 
 
 def write_at_random(database, schema, chance, done):
