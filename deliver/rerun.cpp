@@ -24,9 +24,10 @@ class Rerunner {
         target_(block, std::get<SqlOptions>(block.target), context.stop, {rerun.generation, rerun.dry_run}) {}
 
   RerunResult run() {
-    // A retry will apply those under the live generation.
+    // Those have had no effect to correct. A retry applies an open one under the live generation.
     Letters(context_).for_each([&](const Letter& letter) {
-      if (letter.block == block_.name && letter.is_open()) set_aside_.insert(letter.id);
+      if (letter.block != block_.name || letter.resolution == "applied") return;
+      set_aside_.emplace(letter.record.place(), letter.id);
     });
     const Backlog backlog(block_, context_);
     Backlog::Ranges passed = backlog.written();
@@ -53,7 +54,7 @@ class Rerunner {
   void take(const clients::KafkaRecord& record) {
     const Event& event = batch_.emplace_back(record).event;
     const bool wanted = is_wanted(event);
-    const bool is_letter = wanted && set_aside_.contains(event.id);
+    const bool is_letter = wanted && set_aside_.contains({record.place(), event.id});
     skipped_ += is_letter ? 1 : 0;
     if (!wanted || is_letter) return batch_.pop_back();
     bytes_ += record.value.value_or("").size();
@@ -81,7 +82,8 @@ class Rerunner {
   const Context& context_;
   const Rerun& rerun_;
   SqlTarget target_;
-  std::set<std::string> set_aside_;
+  // With its place, since an id is unique only in its source, and a replayed copy may have been applied.
+  std::set<std::pair<std::string, std::string>> set_aside_;
   std::list<Delivery> batch_;
   size_t bytes_ = 0;
   uint64_t skipped_ = 0;

@@ -31,8 +31,8 @@ bool is_signal(const MysqlRefusal& refusal) {
 
 // Read-only, full, failing over, or changed under a prepared statement.
 bool is_outage(const MysqlRefusal& refusal) {
-  constexpr unsigned kCodes[] = {3,    1021, 1026, 1030, 1037, 1038, 1047, 1114, 1180, 1206, 1223, 1290, 1402,
-                                 1412, 1461, 1598, 1613, 1615, 1637, 1792, 1836, 1969, 3024, 3100, 3101, 3572};
+  constexpr unsigned kCodes[] = {3,    1021, 1026, 1030, 1036, 1037, 1038, 1047, 1114, 1180, 1206, 1223, 1290, 1402,
+                                 1412, 1461, 1598, 1613, 1615, 1637, 1792, 1836, 1874, 1969, 3024, 3100, 3101, 3572};
   return !is_signal(refusal) && std::ranges::find(kCodes, refusal.code()) != std::end(kCodes);
 }
 
@@ -42,6 +42,14 @@ bool is_statement_wrong(const MysqlRefusal& refusal) {
   const std::string& state = refusal.sql_state();
   return state.starts_with("42") || state.starts_with("XA") || state.starts_with("28") ||
          (!is_signal(refusal) && std::ranges::find(kCodes, refusal.code()) != std::end(kCodes));
+}
+
+// The state HY000 has both bad values and a server's troubles, such as a damaged table. So that those never drain a
+// topic into dead letters, only the codes known to be about a value are put down to the event.
+bool is_server_at_fault(const MysqlRefusal& refusal) {
+  constexpr unsigned kBadValues[] = {1197, 1210, 1267, 1270, 1271, 1300, 1301, 1366, 1369, 1411, 1470, 1525, 1644,
+                                     1977, 3020, 3819, 3854, 3903, 3988, 4035, 4036, 4037, 4038, 4039, 4040};
+  return refusal.sql_state() == "HY000" && std::ranges::find(kBadValues, refusal.code()) == std::end(kBadValues);
 }
 
 void for_each_statement(const SqlOptions& options, const std::function<void(const HandlerStatement&)>& take) {
@@ -92,10 +100,11 @@ class SqlTarget::Session {
       rows = statements_.at(&statement).execute(parameters_);
     } catch (const MysqlRefusal& refusal) {
       if (is_outage(refusal)) throw;
-      if (!is_statement_wrong(refusal)) throw Refused("{}: {}", statement.label, refusal.what());
-      throw Failure(
-          "{}, for {}: {}. Correct the statement or the grants; a procedure may not begin or end a transaction",
-          statement.label, event.description(), refusal.what());
+      const bool is_wrong = is_statement_wrong(refusal);
+      if (!is_wrong && !is_server_at_fault(refusal)) throw Refused("{}: {}", statement.label, refusal.what());
+      throw Failure("{}, for {}: {}. {}", statement.label, event.description(), refusal.what(),
+                    is_wrong ? "Correct the statement or the grants; a procedure may not begin or end a transaction"
+                             : "Other events may fail alike, so mend the server, the table or the statement");
     }
     if (statement.rows && rows != *statement.rows) {
       throw Refused("{} affected {} rows, and must affect {}", statement.label, rows, *statement.rows);

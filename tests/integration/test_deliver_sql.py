@@ -204,6 +204,21 @@ def test_a_wrong_statement_stops_the_block_and_makes_no_letters(ledger, binwake)
     assert letters(ledger.pipeline) == []
 
 
+def test_only_an_error_about_a_value_makes_a_letter(any_ledger):
+    any_ledger.pipeline.sql(
+        "CREATE TABLE parts (n INT CHECK (n > 0), t CHAR(1) CHARSET latin1, d DATE, j JSON, e ENUM('a'))"
+        " PARTITION BY RANGE (n) (PARTITION p VALUES LESS THAN (10))"
+    )
+    values = ":value.data.n, :value.data.t, STR_TO_DATE(:value.data.d, '%Y-%m-%d'), :value.data.j, :value.data.e"
+    any_ledger.handle(f"INSERT INTO parts VALUES ({values})", on_error="dead-letter", attempts=1)
+    good = {"n": 1, "t": "a", "d": "2026-01-01", "j": "1", "e": "a"}
+    bad = [("n", 0), ("n", "x"), ("n", 2**40), ("t", "ab"), ("t", "茶"), ("d", "x"), ("j", "{"), ("e", "b")]
+    any_ledger.send(*(cloud_event(str(it), **{**good, it[0]: it[1]}) for it in bad))
+    any_ledger.send(cloud_event("good", **good), cloud_event("no partition", **{**good, "n": 10}))
+    assert "Other events may fail alike" in error_of(any_ledger.deliver(status=1))
+    assert [letter["id"] for letter in letters(any_ledger.pipeline)] == [str(it) for it in bad]
+
+
 def test_an_outage_or_a_read_only_ledger_holds_its_place(ledger):
     with Proxy(ledger.database.port) as proxy:
         ledger.url = ledger.url.replace(f":{ledger.database.port}", f":{proxy.port}")
@@ -244,6 +259,16 @@ def test_a_range_runs_again_once_for_each_generation(ledger):
     ledger.deliver(*again)
     assert "0 events were applied" in ledger.deliver(*again).stdout
     assert ledger.effects() == ["1", "2", "3", "4", "2", "3"]
+
+
+def test_a_range_runs_again_only_for_events_that_took_effect(ledger, binwake):
+    ledger.handle([NOTE, "DO :value.data.x"], on_error="dead-letter", attempts=1)
+    ledger.send("open", "discarded", {**cloud_event("open", x=1), "source": "/other"})
+    ledger.deliver()
+    binwake.run("dead-letters", "retry", "--discard", "--id", "discarded")
+    ledger.handle("INSERT INTO effects (what) VALUES (CONCAT(:event.id, :event.source))")
+    ledger.deliver("--generation", "1", "--from", "2026-12-25T00:00:00Z", "--to", "2026-12-26T00:00:00Z")
+    assert ledger.effects() == ["open", "open/other"]
 
 
 def test_a_block_starts_where_it_is_told_and_now_is_kept(ledger):
