@@ -16,7 +16,7 @@ void Setting::require(Kind kind, std::string_view description) const {
   if (kind_ != kind) refuse(fmt::format("this must be {}", description));
 }
 
-const std::vector<Setting>& Setting::members() const {
+std::vector<Setting> Setting::members() const {
   if (exists()) require(Kind::table, "a table, as in [name] or { key = value }");
   return children_;
 }

@@ -29,7 +29,7 @@ class Setting {
 
   // Of a table; one that does not exist has no members. A missing member stands at its table's line.
   Setting operator[](std::string_view key) const;
-  const std::vector<Setting>& members() const;
+  std::vector<Setting> members() const;
   // Refuses any other key.
   const Setting& allow(const std::vector<std::string>& keys) const;
   // A single value counts as a list of one.

@@ -26,12 +26,12 @@ def one_transaction_each(rig: Rig, events: int) -> str:
     for record in rig.kafka.read(TOPIC)[:events]:
         event = record.json
         customer, total = event["data"]["customer_id"], event["data"]["total"]
-        handler = f"INSERT INTO balances VALUES ({customer}, FLOOR('{total}')) ON DUPLICATE KEY UPDATE points = points + VALUES(points)"
+        handler = f"INSERT INTO balances VALUES ({customer}, FLOOR('{total}'))"
+        handler += " ON DUPLICATE KEY UPDATE points = points + VALUES(points)"
         if event["type"] == "OrderRefunded":
             handler = f"UPDATE balances SET points = points - FLOOR('{total}') WHERE customer_id = {customer}"
-        lines.append(
-            f"BEGIN; INSERT INTO binwake_inbox VALUES ('points', 0, '/shop', '{event['id']}', 0, 0); {handler}; COMMIT;\n"
-        )
+        inbox = f"INSERT INTO binwake_inbox VALUES ('points', 0, '/shop', '{event['id']}', 0, 0)"
+        lines.append(f"BEGIN; {inbox}; {handler}; COMMIT;\n")
     return "".join(lines)
 
 
