@@ -15,6 +15,8 @@ using Clock = std::chrono::steady_clock;
 using Event = Owned<rd_kafka_event_t, rd_kafka_event_destroy>;
 using PartitionList = Owned<rd_kafka_topic_partition_list_t, rd_kafka_topic_partition_list_destroy>;
 
+constexpr std::chrono::seconds kPatienceAtStop{3};
+
 KafkaProperties for_group(KafkaProperties properties, const std::string& id, bool skip_what_is_gone) {
   properties["group.id"] = id;
   properties["isolation.level"] = "read_committed";
@@ -82,7 +84,7 @@ KafkaGroup::KafkaGroup(KafkaProperties properties, const std::string& id, bool s
 // Leaving is a courtesy, which spares the others the wait for the session's timeout.
 KafkaGroup::~KafkaGroup() {
   if (!joined_) return;
-  const Clock::time_point deadline = Clock::now() + std::chrono::seconds(3);
+  const Clock::time_point deadline = Clock::now() + kPatienceAtStop;
   const Owned<rd_kafka_error_t, rd_kafka_error_destroy> error(
       rd_kafka_consumer_close_queue(client_.handle(), events_.get()));
   while (!error && rd_kafka_consumer_closed(client_.handle()) == 0 && Clock::now() < deadline) {
@@ -184,10 +186,21 @@ std::optional<KafkaRecord> KafkaGroup::next(std::chrono::milliseconds patience) 
 }
 
 std::optional<std::string> KafkaGroup::commit(const KafkaOffsets& offsets) {
-  const PartitionList list = list_of(offsets);
-  rd_kafka_resp_err_t code = rd_kafka_commit(client_.handle(), list.get(), 0);
-  for (const rd_kafka_topic_partition_t& item : items_of(list.get())) {
-    if (code == RD_KAFKA_RESP_ERR_NO_ERROR) code = item.err;
+  // The library's own wait ignores a stop request for as long as the brokers are away.
+  const Queue replies(rd_kafka_queue_new(client_.handle()), &rd_kafka_queue_destroy);
+  rd_kafka_resp_err_t code =
+      rd_kafka_commit_queue(client_.handle(), list_of(offsets).get(), replies.get(), nullptr, nullptr);
+  Event reply;
+  while (code == RD_KAFKA_RESP_ERR_NO_ERROR && !reply) {
+    if (client_.stop().stop_requested() && !stop_deadline_) stop_deadline_ = Clock::now() + kPatienceAtStop;
+    reply.reset(rd_kafka_queue_poll(replies.get(), 100));
+    if (!reply && stop_deadline_ && Clock::now() >= *stop_deadline_) return "Kafka has not confirmed the last offsets";
+  }
+  if (reply) code = rd_kafka_event_error(reply.get());
+  if (auto* answered = reply ? rd_kafka_event_topic_partition_list(reply.get()) : nullptr) {
+    for (const rd_kafka_topic_partition_t& item : items_of(answered)) {
+      if (code == RD_KAFKA_RESP_ERR_NO_ERROR) code = item.err;
+    }
   }
   if (code == RD_KAFKA_RESP_ERR_NO_ERROR) return std::nullopt;
   try {

@@ -61,6 +61,7 @@ class KafkaGroup {
   KafkaOffsets positions_;
   bool joined_ = false;
   std::chrono::steady_clock::time_point next_warning_;
+  std::optional<std::chrono::steady_clock::time_point> stop_deadline_;  // for commits after a stop request
 };
 
 }  // namespace binwake::clients

@@ -238,6 +238,19 @@ def test_an_outage_or_a_read_only_ledger_holds_its_place(ledger):
     assert ledger.effects() == ["a", "b", "c"] and letters(ledger.pipeline) == []
 
 
+def test_a_stop_request_ends_the_wait_for_a_commit_of_offsets(ledger, kafka):
+    ledger.handle()
+    ledger.send("a")
+    with kafka.proxy() as proxy:
+        ledger.pipeline.configure(kafka={"brokers": proxy.address})
+        proxy._END_TXN = (8).to_bytes(2, "big")  # hold OffsetCommit in its place
+        proxy.hold_next_commit()
+        running = start_delivery(ledger.pipeline)
+        proxy.wait_for_fault()
+        with proxy.outage():
+            assert "may be delivered again" in running.stop(timeout=30).stderr
+
+
 def test_an_event_that_the_inbox_has_forgotten_is_refused(any_ledger):
     any_ledger.handle(sql={"retention": "200ms"})
     any_ledger.send("old")
