@@ -54,7 +54,7 @@ void print_kafka_needs(const Config& config) {
   std::set<std::string> consumed;
   for (const deliver::Block& block : config.blocks) consumed.insert(block.topics.begin(), block.topics.end());
   for (const std::string& topic : consumed) fmt::print("  topic {}: Read, Describe\n", topic);
-  if (!consumed.empty()) fmt::print("  group {}: Read, Describe\n", ours);
+  fmt::print("  group {}: Read, Describe\n", ours);
 }
 
 // Returns the pipeline's checkpoint, if it has one.
@@ -84,6 +84,36 @@ void check_settings(binlog::Server& server, Report& report) {
   for (const std::string& warning : review.warnings) report.warn(warning);
   if (review.failures.empty()) {
     report.ok(fmt::format("the binlog has rows with full metadata, and {}", server.has_gtids() ? "GTIDs" : "no GTIDs"));
+  }
+}
+
+// A failover is a bad time to learn that the replica has no account, or logs nothing.
+void check_other_candidates(clients::MysqlOptions source, const binlog::Server& chosen, Report& report,
+                            const std::stop_token& stop) {
+  if (!source.candidates.empty() && !chosen.has_gtids())
+    report.fail("source.url has candidates, and failover needs gtid_mode = ON");
+  for (const clients::Authority& candidate : std::exchange(source.candidates, {})) {
+    if (candidate.address() == chosen.address()) continue;
+    static_cast<clients::Authority&>(source) = candidate;
+    try {
+      binlog::Server other(source, stop);
+      const binlog::SettingsReview review = binlog::review_settings(other);
+      for (const std::string& failure : review.failures)
+        report.fail(fmt::format("candidate {}: {}", other.address(), failure));
+      for (const std::string& warning : review.warnings)
+        report.warn(fmt::format("candidate {}: {}", other.address(), warning));
+      if (!other.is_read_only()) {
+        report.warn(fmt::format(
+            "candidate {} is writable too. Set read_only on all but the primary, since binwake goes by that",
+            other.address()));
+      } else if (review.failures.empty()) {
+        report.ok(fmt::format("candidate {} can take over", other.address()));
+      }
+    } catch (const Transient& error) {
+      report.warn(error.what());
+    } catch (const Failure& failure) {
+      report.fail(failure.what());
+    }
   }
 }
 
@@ -132,6 +162,7 @@ void check_pipeline(const Config& config, Report& report, const std::stop_token&
                           server->flavor() == values::Flavor::mysql ? "MySQL" : "MariaDB", server->setting("version"),
                           server->connection().encrypted() ? "encrypted" : "not encrypted"));
     report.attempt([&] { check_settings(*server, report); });
+    check_other_candidates(source, *server, report, stop);
     report.attempt([&] { topics = check_rules(config.rules, *server, report); });
   }
   std::optional<checkpoints::Checkpoint> stored;
@@ -156,6 +187,9 @@ int check(const Arguments& arguments, const std::stop_token& stop) {
   if (!config.blocks.empty()) config.kafka();
   Report report;
   report.ok(fmt::format("{} is a valid configuration of pipeline {}", config.path, config.name()));
+  if (config.kafka_options) {
+    if (const auto problem = clients::kafka_login_problem(config.kafka().properties)) report.warn(*problem);
+  }
   if (config.selects_tables()) check_pipeline(config, report, stop);
   for (const deliver::Block& block : config.blocks) check_block(config, block, report, stop);
   return report.failures() == 0 ? 0 : 1;

@@ -14,7 +14,7 @@ constexpr const char* kOverview = R"(Examples:
   binwake tail --source mysql://binwake:secret@db:3306    watch row changes, with no configuration
   binwake check -c shop.toml                              test the setup and print the fixes
   binwake run -c shop.toml                                publish to Kafka, exactly once
-  binwake checkpoint show -c shop.toml                    see how far it has got
+  binwake status -c shop.toml                             see its state and lag
   binwake replay --from 2026-12-25T09:00:00Z --live       send the events since 09:00 again
   binwake snapshot shop.orders --wait                     publish a table's rows again
   binwake trace SO-7                                      what happened to this order?
@@ -38,6 +38,7 @@ class Parser {
     add_config(app_);
     add_check();
     add_run();
+    add_status();
     add_tail();
     add_replay();
     add_checkpoint();
@@ -93,9 +94,30 @@ class Parser {
         .add_flag("--print-kafka", arguments_.print_kafka, "List the topics and ACLs that the pipeline needs");
   }
 
+  void add_listen(CLI::App& command, const char* help) {
+    command.add_option("--listen", arguments_.listen, help)->type_name("HOST:PORT");
+  }
+
+  void add_service_options(CLI::App& command) {
+    add_listen(command, "Serve status and metrics here (default: http.listen)");
+    command.add_option("--log-format", arguments_.log_format, "Default: log.format")
+        ->transform(CLI::IsMember({"text", "json"}, CLI::ignore_case));
+  }
+
   void add_run() {
-    add_until_caught_up(add_command(app_, "run", "Publish the binlog to Kafka, exactly once", &run,
-                                    "  binwake run -c shop.toml\n  binwake run -c shop.toml --until-caught-up"));
+    CLI::App& command = add_command(app_, "run", "Publish the binlog to Kafka, exactly once", &run,
+                                    "  binwake run -c shop.toml\n  binwake run -c shop.toml --until-caught-up\n\n"
+                                    "A second process with the same configuration stands by.");
+    add_until_caught_up(command);
+    add_service_options(command);
+  }
+
+  void add_status() {
+    CLI::App& command =
+        add_command(app_, "status", "Print the state, lag and open XA transactions of a running process", &status,
+                    "  binwake status -c shop.toml\n  binwake status --listen 10.0.0.7:9464 --json");
+    add_listen(command, "Ask the process at this address (default: http.listen)");
+    command.add_flag("--json", arguments_.json, "Print what /status gives");
   }
 
   void add_tail() {
@@ -187,6 +209,7 @@ class Parser {
                     "  binwake deliver -c shop.toml\n  binwake deliver points --until-caught-up\n"
                     "  binwake deliver points --generation 1 --from 2026-12-25T09:00:00Z --dry-run");
     command.add_option("NAME", arguments_.names, "The blocks to run (default: all)");
+    add_service_options(command);
     CLI::Option* generation = command
                                   .add_option("--generation", arguments_.generation,
                                               "Run a SQL block's handlers again on a range, once under this number")

@@ -30,6 +30,8 @@ struct Arguments {
   std::vector<std::string> names;  // of [[deliver]] blocks
   std::vector<std::string> ids;
   std::string operand;  // the NAME, POS or KEY
+  std::string listen;
+  std::string log_format;
   std::string topic;
   std::string topic_prefix;
   std::vector<std::string> tables;
@@ -55,6 +57,7 @@ int replay(const Arguments& arguments, const std::stop_token& stop);
 int request_snapshot(const Arguments& arguments, const std::stop_token& stop);
 int trace(const Arguments& arguments, const std::stop_token& stop);
 int run_deliveries(const Arguments& arguments, const std::stop_token& stop);
+int status(const Arguments& arguments, const std::stop_token& stop);
 int verify(const Arguments& arguments, const std::stop_token& stop);
 int list_letters(const Arguments& arguments, const std::stop_token& stop);
 int retry_letters(const Arguments& arguments, const std::stop_token& stop);

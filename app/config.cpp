@@ -10,9 +10,12 @@
 #include "app/config_rules.h"
 #include "base/text.h"
 #include "checkpoints/kafka_store.h"
+#include "monitor/http_server.h"
 
 namespace binwake::app {
 namespace {
+
+using namespace std::chrono_literals;
 
 constexpr std::string_view kNothingSelected = "nothing is selected. Add a [[rows]], [[outbox]] or [[event]] block";
 
@@ -22,16 +25,24 @@ std::string default_spill_directory() {
 }
 
 void read_source(Config& config, const Setting& source) {
-  source.allow({"url", "password", "start", "epoch", "tls", "tls_ca", "tls_cert", "tls_key", "skip_xa"});
+  source.allow(
+      {"url", "password", "start", "epoch", "tls", "tls_ca", "tls_cert", "tls_key", "skip_xa", "heartbeat_timeout"});
   config.rules.epoch = static_cast<uint32_t>(source["epoch"].integer(0, binlog::kMaxEpoch, 0));
   config.reading.skipped_xids = source["skip_xa"].names();
   if (source["start"].exists()) config.start = source["start"].parsed_by(binlog::parse_place);
   if (!source.exists()) return;
 
   const std::vector<Setting> urls = source["url"].items();
-  if (urls.size() > 1)
-    source["url"].refuse("this takes one URL. For failover, use an address that follows the primary");
+  if (urls.size() > 16) source["url"].refuse("this takes up to 16 candidates");
   clients::MysqlOptions options = read_mysql(source, urls.empty() ? source["url"] : urls.front());
+  for (const Setting& url : urls) {
+    if (urls.size() > 1)
+      options.candidates.push_back({static_cast<const clients::Authority&>(read_mysql(source, url))});
+  }
+  if (const auto timeout = source["heartbeat_timeout"].duration()) {
+    if (*timeout < 2s || *timeout > 1h) source["heartbeat_timeout"].refuse("this must be from \"2s\" to \"1h\"");
+    options.heartbeat_seconds = static_cast<unsigned>(*timeout / 1s);
+  }
   options.database.clear();
   config.source_options = std::move(options);
 }
@@ -143,7 +154,7 @@ Config Config::read_for_delivery(const std::string& path) {
 
 Config Config::from(const Setting& root, const std::string& path) {
   root.allow({"name", "source", "kafka", "errors", "limits", "snapshot", "tables", "rows", "outbox", "event", "context",
-              "deliver"});
+              "deliver", "http", "log"});
   Config config{.path = path};
   config.rules.pipeline = read_short_name(root["name"]);
   read_source(config, root["source"]);
@@ -151,6 +162,9 @@ Config Config::from(const Setting& root, const std::string& path) {
   read_errors(config, root["errors"]);
   read_limits(config, root["limits"]);
   read_snapshot(config.snapshots, root["snapshot"]);
+  if (root["http"].exists())
+    config.listen = root["http"].allow({"listen"})["listen"].parsed_by(monitor::parse_listen_address);
+  config.json_log = root["log"].allow({"format"})["format"].choice({"text", "json"}) == 1;
   read_rules(config.rules, root);
   config.blocks = read_blocks(root, config.name());
   if (!config.selects_tables() && config.blocks.empty()) root.refuse(kNothingSelected);

@@ -30,6 +30,8 @@ struct Config {
   sink::DeadLetterOptions dead_letters;
   SnapshotOptions snapshots;
   std::vector<deliver::Block> blocks;
+  std::optional<clients::Authority> listen;
+  bool json_log = false;
 
   static Config read(const std::string& path);
   // It may have [[deliver]] blocks and no rules.

@@ -3,6 +3,8 @@
 
 #include "app/blocks.h"
 #include "app/commands.h"
+#include "app/delivery_report.h"
+#include "app/service.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/time.h"
@@ -29,7 +31,8 @@ int run_again(const Arguments& arguments, const deliver::Block& block, const del
   if (rerun.from_ms >= rerun.to_ms) throw UsageError("--from must be before --to");
   const deliver::RerunResult result = deliver::run_again(block, context, rerun);
   fmt::print(
-      "{} events {} under generation {}, affecting {} rows; {} had been already; {} are open dead letters; {} {}\n",
+      "{} events {} under generation {}, affecting {} rows; {} had been already; {} are open or discarded dead "
+      "letters; {} {}\n",
       result.applied, rerun.dry_run ? "would be applied" : "were applied", rerun.generation, result.rows,
       result.duplicates, result.set_aside, result.refused, rerun.dry_run ? "would be refused" : "were refused");
   return result.refused == 0 ? 0 : 1;
@@ -44,11 +47,17 @@ int run_deliveries(const Arguments& arguments, const std::stop_token& stop) {
   if (arguments.generation > 0) return run_again(arguments, *blocks.front(), context);
   if (arguments.accept_loss && arguments.names.empty()) throw UsageError("--accept-loss takes the names of the blocks");
 
+  BlockMeters meters;
+  for (const deliver::Block* block : blocks) meters[block->name];
+  const std::unique_ptr<monitor::Monitor> service =
+      start_service(config, arguments, [&] { return report_of(config.name(), meters); });
+
   // A block that stops leaves the others running.
   std::atomic<bool> has_failed = false;
   const auto run = [&](const deliver::Block* block) {
+    deliver::BlockMeter& meter = meters.at(block->name);
     try {
-      deliver::run_block(*block, context, {arguments.until_caught_up, arguments.accept_loss});
+      deliver::run_block(*block, context, {arguments.until_caught_up, arguments.accept_loss}, meter);
       log::info("block {} {}", block->name, stop.stop_requested() ? "has stopped" : "has caught up");
     } catch (const Stopped&) {
       log::info("block {} has stopped", block->name);
@@ -56,6 +65,7 @@ int run_deliveries(const Arguments& arguments, const std::stop_token& stop) {
       has_failed = true;
       log::write(log::Level::error, fmt::format("block {} stops: {}", block->name, error.what()));
     }
+    meter.state = deliver::BlockMeter::State::stopped;
   };
   std::vector<std::jthread> threads;
   threads.reserve(blocks.size());

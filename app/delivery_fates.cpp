@@ -3,18 +3,18 @@
 #include <algorithm>
 
 #include "app/blocks.h"
+#include "base/json_text.h"
 #include "base/text.h"
 #include "base/time.h"
 #include "deliver/backlog.h"
 #include "deliver/letters.h"
-#include "values/json_text.h"
 
 namespace binwake::app {
 
 DeliveryFates::DeliveryFates(const Config& config, const std::string& key, const std::stop_token& stop) {
   if (config.blocks.empty() || !config.kafka_options) return;
   const deliver::Context context = context_of(config, stop);
-  const std::string quoted = values::json_string(key);
+  const std::string quoted = json_string(key);
   // Only these are kept, which bounds the memory.
   const auto may_mention_key = [&](const clients::KafkaRecord& record) {
     const auto holds = [](const std::optional<std::string>& text, const std::string& part) {

@@ -21,14 +21,14 @@ std::optional<std::string> control_topic(const Config& config, const clients::Ka
 }
 
 KafkaSessions::KafkaSessions(const Config& config, std::string_view role, checkpoints::KafkaStore store,
-                             sink::DeadLetterOptions dead_letters, std::stop_token stop)
+                             sink::DeadLetterOptions dead_letters, std::stop_token stop, std::string writer)
     : config_(config),
       stop_(std::move(stop)),
       transactional_id_(checkpoints::internal_name(config.name(), role)),
       store_(std::move(store)),
       dead_letters_(std::move(dead_letters)),
       tuning_(config.kafka().properties),
-      writer_(random_id()) {}
+      writer_(std::move(writer)) {}
 
 void KafkaSessions::run(const std::function<void(Session&)>& work) {
   while (true) {
@@ -38,7 +38,7 @@ void KafkaSessions::run(const std::function<void(Session&)>& work) {
       if (std::exchange(alone_, failure.counter()) == failure.counter()) throw;
     } catch (const clients::TransactionTooLong& error) {
       allow_more_time();
-      backoff_.wait(error.what(), stop_);
+      wait_after(error);
     } catch (const clients::BatchTooLarge& error) {
       // The next session reads the topic's limit again, in case it was lowered.
       if (++refused_batches_ > 1) {
@@ -47,11 +47,15 @@ void KafkaSessions::run(const std::function<void(Session&)>& work) {
             "a little below the topic's max.message.bytes",
             error.what());
       }
-      backoff_.wait(error.what(), stop_);
+      wait_after(error);
     } catch (const Transient& error) {
-      backoff_.wait(error.what(), stop_);
+      wait_after(error);
     }
   }
+}
+
+void KafkaSessions::wait_after(const Transient& error) {
+  backoff_.wait(committed_at_ ? fmt::format("after {}: {}", committed_at_->text(), error.what()) : error.what(), stop_);
 }
 
 void KafkaSessions::run_once(const std::function<void(Session&)>& work) {
@@ -72,6 +76,8 @@ void KafkaSessions::run_once(const std::function<void(Session&)>& work) {
     store_.add(producer, checkpoint);
     producer.commit();
     has_committed_ = true;
+    if (!checkpoint.position.log.name.empty())
+      committed_at_ = {checkpoint.position.log.name, checkpoint.position.offset};
     if (std::exchange(records_committed, sink.records_written()) == sink.records_written()) return;
     backoff_.reset();
     timeouts_ = refused_batches_ = 0;
@@ -91,8 +97,7 @@ void KafkaSessions::yield_to_rival() {
 
 void KafkaSessions::refuse_rival(bool has_checkpoint) const {
   if (!has_checkpoint) throw Failure("the checkpoint on topic {} is gone. Was the topic deleted?", store_.topic());
-  throw Failure("another process has taken over pipeline \"{}\", so this one stops. Run one process for each name",
-                config_.name());
+  throw TakenOver("another process has taken over this work of pipeline \"{}\", so this one stops", config_.name());
 }
 
 void KafkaSessions::allow_more_time() {

@@ -8,10 +8,17 @@
 #include "app/config.h"
 #include "app/pump.h"
 #include "base/backoff.h"
+#include "base/random.h"
 #include "checkpoints/kafka_store.h"
 #include "sink/kafka_sink.h"
 
 namespace binwake::app {
+
+// Another process has stored a checkpoint since this one did.
+class TakenOver : public Failure {
+ public:
+  using Failure::Failure;
+};
 
 // Publishing goes in sessions: fence, read the checkpoint, and go on from it. Whatever goes wrong in between, even a
 // commit whose outcome is unknown, the next session starts from what Kafka really holds.
@@ -26,7 +33,7 @@ class KafkaSessions {
 
   // `role` names the transactional id, which must have `store` to itself.
   KafkaSessions(const Config& config, std::string_view role, checkpoints::KafkaStore store,
-                sink::DeadLetterOptions dead_letters, std::stop_token stop);
+                sink::DeadLetterOptions dead_letters, std::stop_token stop, std::string writer = random_id());
 
   // Calls `work` in one session after another until it returns.
   void run(const std::function<void(Session&)>& work);
@@ -36,6 +43,7 @@ class KafkaSessions {
   void yield_to_rival();
   [[noreturn]] void refuse_rival(bool has_checkpoint) const;
   void allow_more_time();
+  void wait_after(const Transient& error);
 
   const Config& config_;
   std::stop_token stop_;
@@ -47,6 +55,7 @@ class KafkaSessions {
   std::string writer_;
   std::optional<std::string> predecessor_;  // the writer of the checkpoint that this process first found
   bool has_committed_ = false;
+  std::optional<binlog::FileOffset> committed_at_;
   std::optional<uint64_t> alone_;
   // Since the position last moved:
   int timeouts_ = 0;

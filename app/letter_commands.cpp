@@ -6,13 +6,13 @@
 #include "app/commands.h"
 #include "base/backoff.h"
 #include "base/file.h"
+#include "base/json_text.h"
 #include "base/text.h"
 #include "base/time.h"
 #include "clients/kafka_admin.h"
 #include "clients/kafka_reader.h"
 #include "deliver/letters.h"
 #include "deliver/target.h"
-#include "values/json_text.h"
 
 namespace binwake::app {
 namespace {
@@ -39,7 +39,7 @@ size_t list_unpublished(const Config& config, const Arguments& arguments, File& 
   for (int partition = clients::partition_count(reader.client(), topic).value_or(0); partition-- > 0;) {
     reader.read(topic, partition, reader.range(topic, partition), [&](const clients::KafkaRecord& record) {
       Buffer text;
-      if (!record.value || !values::append_if_json(text, *record.value)) return;
+      if (!record.value || !append_if_json(text, *record.value)) return;
       const Json letter(text.view());
       if (!arguments.ids.empty() && std::ranges::count(arguments.ids, letter["id"].string()) == 0) return;
       ++count;

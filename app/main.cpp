@@ -14,6 +14,7 @@ int main(int argc, char** argv) {
   try {
     const app::Invocation invocation = app::parse_command_line(argc, argv);
     if (invocation.command == nullptr) return invocation.exit_status;
+    if (invocation.arguments.log_format == "json") log::use_json();
     runs_until_stopped = invocation.command == &app::run || invocation.command == &app::tail;
     const app::StopSignals signals;
     return invocation.command(invocation.arguments, signals.token());

@@ -83,6 +83,8 @@ void Pump::publish(const binlog::Transaction& transaction) {
   sink_.end_transaction();
   awaited_ = has_records();
   if (options_.snapshots != nullptr) options_.snapshots->note(transaction);
+  if (options_.meter != nullptr && transaction.changes.spilled())
+    options_.meter->note_spill(transaction.changes.size());
 }
 
 void Pump::publish_chunk() {

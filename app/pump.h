@@ -5,6 +5,7 @@
 #include <optional>
 #include <stop_token>
 
+#include "app/pipeline_meter.h"
 #include "app/read_ahead.h"
 #include "app/snapshots.h"
 #include "base/errors.h"
@@ -33,6 +34,7 @@ struct PumpOptions {
   std::optional<uint64_t> alone;   // the counter of a transaction that gets a commit of its own
   Snapshots* snapshots = nullptr;  // without it, the checkpoint's jobs are left as they are
   checkpoints::ControlInbox* control = nullptr;
+  PipelineMeter* meter = nullptr;
 };
 
 // Moves steps from the reader through the mapper into the sink, and commits only between source transactions.

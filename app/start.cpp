@@ -30,11 +30,16 @@ std::string recovery_commands(const Config& config) {
 
 // The stored position under a raised epoch, if the source still has it.
 std::optional<Position> carry_over(binlog::Server& server, const Position& stored) {
+  const auto give_up = [](const Error& lost) {
+    log::warning("{}. The epoch was raised, so the pipeline begins again at its start position", lost.what());
+    return std::nullopt;
+  };
   try {
     binlog::verify_position(server, stored);
   } catch (const binlog::PositionLost& lost) {
-    log::warning("{}. The epoch was raised, so the pipeline begins again at its start position", lost.what());
-    return std::nullopt;
+    return give_up(lost);
+  } catch (const binlog::SourceBehind& behind) {
+    return give_up(behind);
   }
   if (stored.tracking == binlog::Tracking::by_gtid) return stored;
   // A new epoch is the one moment at which sequence numbers may change from counting bytes to counting GTIDs.
@@ -140,8 +145,10 @@ binlog::ReaderOptions reader_options(const Config& config) {
   return options;
 }
 
-ReadAhead::OpenReader follow_source(const Config& config, const binlog::Server& server, const Position& start) {
+ReadAhead::OpenReader follow_source(const Config& config, const binlog::Server& server, const Position& start,
+                                    std::function<void(bool)> on_connection) {
   binlog::ReaderOptions options = reader_options(config);
+  options.on_connection = std::move(on_connection);
   options.assembly.lower_case_names = server.setting("lower_case_table_names") == "1";
   return [&config, options, start](const std::stop_token& stop) {
     return binlog::read_server(config.source(), options, start, stop);

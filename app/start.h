@@ -35,6 +35,7 @@ checkpoints::KafkaStore live_store(const Config& config, const std::stop_token& 
 bool is_followed_by_file(const std::optional<checkpoints::Checkpoint>& live);
 
 binlog::ReaderOptions reader_options(const Config& config);
-ReadAhead::OpenReader follow_source(const Config& config, const binlog::Server& server, const binlog::Position& start);
+ReadAhead::OpenReader follow_source(const Config& config, const binlog::Server& server, const binlog::Position& start,
+                                    std::function<void(bool)> on_connection = {});
 
 }  // namespace binwake::app

@@ -27,6 +27,7 @@ Config config_for(const Arguments& arguments) {
   clients::MysqlOptions& merged = config.source_options ? *config.source_options : config.source_options.emplace();
   std::tie(merged.host, merged.port, merged.user) = std::tie(source.host, source.port, source.user);
   merged.password = source.password;
+  merged.candidates.clear();
   return config;
 }
 

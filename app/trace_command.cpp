@@ -6,12 +6,12 @@
 #include "app/log_range.h"
 #include "app/start.h"
 #include "base/json.h"
+#include "base/json_text.h"
 #include "base/log.h"
 #include "base/time.h"
 #include "clients/kafka_reader.h"
 #include "mapper/mapper.h"
 #include "sink/pretty.h"
-#include "values/json_text.h"
 
 namespace binwake::app {
 namespace {
@@ -32,7 +32,7 @@ class Matches : public mapper::RecordSink {
   static constexpr size_t kMaxShown = 100;
 
   Matches(const std::string& key, bool colour, DeliveryFates& deliveries)
-      : key_(key), quoted_(values::json_string(key)), colour_(colour), deliveries_(deliveries) {}
+      : key_(key), quoted_(json_string(key)), colour_(colour), deliveries_(deliveries) {}
 
   void add(const Record& record) override { add_unroutable(record, ""); }
   void add_unroutable(const Record& record, std::string_view reason) override {

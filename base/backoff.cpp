@@ -6,8 +6,20 @@
 
 #include "base/log.h"
 #include "base/random.h"
+#include "base/time.h"
 
 namespace binwake {
+namespace {
+
+std::mutex retries_mutex;
+Retries retries;
+
+}  // namespace
+
+Retries retries_so_far() {
+  const std::lock_guard lock(retries_mutex);
+  return retries;
+}
 
 void sleep_for(std::chrono::milliseconds time, const std::stop_token& stop) {
   std::mutex mutex;
@@ -26,6 +38,10 @@ void Backoff::wait(std::string_view cause, const std::stop_token& stop) {
   if (stop.stop_requested()) throw Stopped();
   const std::chrono::milliseconds time = next();
   log::warning("{}; trying again in {} ms", cause, time.count());
+  {
+    const std::lock_guard lock(retries_mutex);
+    retries = {retries.count + 1, now_ms(), std::string(cause)};
+  }
   sleep_for(time, stop);
 }
 

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <stop_token>
+#include <string>
 #include <string_view>
 
 #include "base/errors.h"
@@ -26,6 +27,14 @@ class Backoff {
  private:
   std::chrono::milliseconds ceiling_ = kFirst;
 };
+
+// The waits of all of the process's Backoffs, and the latest one's cause.
+struct Retries {
+  uint64_t count = 0;
+  int64_t time_ms = 0;
+  std::string cause;
+};
+Retries retries_so_far();
 
 // Repeats `attempt` until it ends with anything but Transient.
 template <typename Attempt>

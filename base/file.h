@@ -13,6 +13,7 @@ class File {
   File(std::string path, int flags);
   // A new file in `directory` that has no name, so that a crash leaves nothing behind.
   static File unlinked(const std::string& directory);
+  static File adopt(int descriptor, std::string name) { return {descriptor, std::move(name)}; }
   static File duplicate(int descriptor, std::string name);
   static File standard_output();
 

@@ -13,6 +13,10 @@ enum class Level : uint8_t { info, warning, error };
 // One line on standard error, from any thread. Control characters are escaped, so no name can forge a line.
 void write(Level level, std::string_view message);
 
+// From now on, each line is a JSON object of `time`, `level` and `message`.
+void use_json();
+uint64_t warnings_so_far();
+
 template <typename... Args>
 void info(fmt::format_string<Args...> format, Args&&... args) {
   write(Level::info, fmt::format(format, std::forward<Args>(args)...));

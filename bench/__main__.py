@@ -19,6 +19,7 @@ from .events import events
 from .rig import Figures, Rig
 from .snapshot import snapshot
 from .tail import tail
+from .takeover import takeover
 
 # A benchmark yields one line of figures for each case. Its docstring is its help.
 BENCHMARKS: dict[str, Callable[[Rig], Iterator[Figures]]] = {
@@ -29,6 +30,7 @@ BENCHMARKS: dict[str, Callable[[Rig], Iterator[Figures]]] = {
     "snapshot": snapshot,
     "deliver-search": deliver_search,
     "deliver-sql": deliver_sql,
+    "takeover": takeover,
 }
 RESULTS = ROOT / "build" / "bench.json"
 

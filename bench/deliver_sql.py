@@ -62,7 +62,7 @@ def deliver_sql(rig: Rig) -> Iterator[Figures]:
             ours.append(
                 measure([binary_path(), "deliver", "-c", rig.binwake.configure(text), "--until-caught-up"], env)[0]
             )
-            if dict(ledger.query("SELECT * FROM points.balances")) != dict(shop.query(EXPECTED)):
+            if set(ledger.query("SELECT * FROM points.balances")) != set(shop.query(EXPECTED)):
                 raise RuntimeError("the balances are wrong")
             ledger.script("TRUNCATE balances; TRUNCATE binwake_inbox", schema="points")
             theirs.append(measure([client, *login, f"--execute=source {script}"])[0])

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "binlog/candidates.h"
 #include "binlog/control_events.h"
 #include "binlog/log_search.h"
 #include "binlog/server_events.h"
@@ -117,7 +118,13 @@ void verify_position(Server& server, const Position& position) {
   if (!server.has_gtids()) throw_foreign(server, position, "its gtid_mode is not ON");
   if (!same_log) {
     const GtidSet missing = missing_on(server, position.gtids);
-    if (!missing.empty()) throw_foreign(server, position, "it lacks the transactions " + missing.text());
+    if (!missing.empty() && is_replicating(server, missing)) {
+      throw SourceBehind("{} is a replica that is behind: it lacks the transactions {}", server.address(),
+                         missing.text());
+    }
+    if (!missing.empty())
+      throw_foreign(server, position,
+                    "it lacks the transactions " + missing.text() + ", whose events may be published already");
   }
   if (same_log && server.flavor() == values::Flavor::mariadb) return;
   const GtidSet gone =

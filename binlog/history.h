@@ -18,6 +18,12 @@ class PositionPurged : public PositionLost {
   using PositionLost::PositionLost;
 };
 
+// The server lacks some of what led to it, and is a replica that may yet get it.
+class SourceBehind : public Transient {
+ public:
+  using Transient::Transient;
+};
+
 // Its next transaction has no GTID, so a stream by GTID could leave it out.
 class GtidsInterrupted : public PositionLost {
  public:

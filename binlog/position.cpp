@@ -48,7 +48,7 @@ void Position::advance(const Transaction& done) {
   counter = done.counter;
   commit_time_ms = done.commit_time_ms;
   if (done.xa == XaPhase::prepare) {
-    prepared[done.xid] = {{log.name, done.start}, log.server, done.gtid.text()};
+    prepared[done.xid] = {{log.name, done.start}, log.server, done.gtid.text(), done.commit_time_ms};
   } else if (done.xa != XaPhase::none) {
     prepared.erase(done.xid);
   }

@@ -50,6 +50,7 @@ struct PreparedXa {
   FileOffset at;
   std::string server;  // whose logs `at` is in
   std::string gtid;
+  int64_t time_ms = 0;
 };
 
 enum class Tracking : uint8_t { undecided, by_file, by_gtid };

@@ -2,6 +2,7 @@
 
 #include "base/backoff.h"
 #include "base/log.h"
+#include "binlog/candidates.h"
 #include "binlog/file_events.h"
 #include "binlog/history.h"
 #include "binlog/log_search.h"
@@ -43,26 +44,45 @@ class ServerReader : public Reader {
 
  private:
   static constexpr int kMaxRefusals = 5;
+  static constexpr std::chrono::seconds kLookInterval{2};
 
   Step read() {
     if (!events_) connect();
     std::optional<Step> step = assembler_.next(*events_);
-    if (!step) throw Transient("{} ended the binlog stream", source_.address());
+    if (!step) throw Transient("{} ended the binlog stream", chosen_.address());
     if (auto* transaction = std::get_if<Transaction>(&*step)) xa_.settle(*transaction);
     refusals_ = 0;
     return std::move(*step);
   }
 
   void connect() {
-    Server server(source_, stop_);
+    clients::MysqlOptions chosen = choose_candidate(source_, stop_);
+    Server server(chosen, stop_);
     require_settings(server);
     verify_position(server, assembler_.position());
     assembler_.drop_unfinished();
-    events_ = std::make_unique<ServerEvents>(std::move(server), assembler_.position());
-    connected_at_ = std::chrono::steady_clock::now();
+    // A stream is never silent for long, so here silence means a connection that is only half open.
+    chosen.silence_seconds = chosen.heartbeat_seconds;
+    Server streaming(chosen, stop_);
+    if (streaming.identity() != server.identity()) throw Transient("{} has become another server", chosen.address());
+    events_ = std::make_unique<ServerEvents>(std::move(streaming), assembler_.position());
+    chosen_ = chosen;
+    if (!source_.candidates.empty()) events_->on_idle([this] { look_for_new_primary(); });
+    connected_at_ = looked_at_ = std::chrono::steady_clock::now();
+    if (options_.on_connection) options_.on_connection(true);
     if (std::exchange(was_connected_, true)) {
-      log::info("reading {} again from {}", source_.address(), assembler_.position().description());
+      log::info("reading {} again from {}", chosen.address(), assembler_.position().description());
     }
+  }
+
+  // A primary that was demoted keeps its connections, and may never be written to again.
+  void look_for_new_primary() {
+    if (std::chrono::steady_clock::now() - looked_at_ < kLookInterval) return;
+    if (Server(chosen_, stop_).is_read_only()) {
+      Server best(source_, stop_);
+      if (!best.is_read_only()) throw Transient("{} is read-only, and {} is not", chosen_.address(), best.address());
+    }
+    looked_at_ = std::chrono::steady_clock::now();
   }
 
   void reconnect_later(std::string_view cause) {
@@ -71,7 +91,11 @@ class ServerReader : public Reader {
       refusals_ = 0;
     }
     events_.reset();
-    backoff_.wait(cause, stop_);
+    if (options_.on_connection) options_.on_connection(false);
+    const Position& position = assembler_.position();
+    backoff_.wait(position.log.name.empty() ? std::string(cause)
+                                            : fmt::format("after {}:{}: {}", position.log.name, position.offset, cause),
+                  stop_);
   }
 
   // The assembler has moved past the commit by now, so nothing transient may escape from here.
@@ -93,6 +117,7 @@ class ServerReader : public Reader {
   }
 
   clients::MysqlOptions source_;
+  clients::MysqlOptions chosen_;
   ReaderOptions options_;
   Position start_;
   std::stop_token stop_;
@@ -100,6 +125,7 @@ class ServerReader : public Reader {
   XaHold xa_;
   std::unique_ptr<ServerEvents> events_;
   std::chrono::steady_clock::time_point connected_at_;
+  std::chrono::steady_clock::time_point looked_at_;
   bool was_connected_ = false;
   Backoff backoff_;
   int refusals_ = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <stop_token>
@@ -15,6 +16,7 @@ namespace binwake::binlog {
 struct ReaderOptions {
   AssemblerOptions assembly;
   std::vector<std::string> skipped_xids;
+  std::function<void(bool connected)> on_connection;  // if set, called on the reading thread
 };
 
 // The log as steps that hold only committed changes, each once, in commit order. Used by one thread.

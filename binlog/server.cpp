@@ -1,6 +1,7 @@
 #include "binlog/server.h"
 
 #include "base/text.h"
+#include "binlog/candidates.h"
 
 namespace binwake::binlog {
 
@@ -11,7 +12,10 @@ GtidSet parse_server_gtids(std::string_view text) {
 }
 
 Server::Server(const clients::MysqlOptions& options, const std::stop_token& stop)
-    : options_(options), stop_(stop), connection_(options, stop) {
+    : candidates_(options.candidates),
+      options_(choose_candidate(options, stop)),
+      stop_(stop),
+      connection_(options_, stop) {
   for (const auto& row : connection_.query(
            "SHOW GLOBAL VARIABLES WHERE Variable_name IN ('version', 'server_id', 'server_uuid', 'gtid_mode', "
            "'log_bin', 'binlog_format', 'binlog_row_image', 'binlog_row_metadata', 'lower_case_table_names', "
@@ -22,6 +26,18 @@ Server::Server(const clients::MysqlOptions& options, const std::stop_token& stop
   const std::string user = connection_.query("SELECT CURRENT_USER()").at(0).at(0);
   const size_t at = user.rfind('@');
   account_ = fmt::format("'{}'@'{}'", user.substr(0, at), user.substr(at + 1));
+}
+
+bool Server::is_read_only() {
+  const std::string value = connection_.query("SELECT @@global.read_only").at(0).at(0);
+  return value != "0" && value != "OFF";
+}
+
+bool Server::is_superseded() {
+  if (candidates_.empty() || !is_read_only()) return false;
+  clients::MysqlOptions all = options_;
+  all.candidates = candidates_;
+  return !Server(all, stop_).is_read_only();
 }
 
 std::string Server::setting(const std::string& name) const {

@@ -16,10 +16,15 @@ namespace binwake::binlog {
 // A session with the source, and what the server says of itself and its logs.
 class Server {
  public:
+  // Of several candidates, it connects to the one that choose_candidate() names.
   Server(const clients::MysqlOptions& options, const std::stop_token& stop);
 
   // Another session with the same address.
   Server connect_again() const { return {options_, stop_}; }
+
+  bool is_read_only();
+  // Whether this server is read-only and another candidate is not.
+  bool is_superseded();
 
   clients::MysqlConnection& connection() { return connection_; }
   std::string address() const { return options_.address(); }
@@ -51,6 +56,7 @@ class Server {
  private:
   clients::MysqlConnection::Rows replication_query(std::string_view sql);
 
+  std::vector<clients::Authority> candidates_;
   clients::MysqlOptions options_;
   std::stop_token stop_;
   clients::MysqlConnection connection_;

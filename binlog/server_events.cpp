@@ -53,6 +53,7 @@ void ServerEvents::start(clients::DumpRequest request, const FileOffset& from) {
 
 bool ServerEvents::next(Event& event) {
   while (receive(event)) {
+    if (event.header.type == EventType::heartbeat && on_idle_) on_idle_();
     if (event.header.type == EventType::rotate && event.header.timestamp == 0) {
       begin_log(event);
       continue;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "binlog/event.h"
@@ -19,6 +20,8 @@ class ServerEvents : public EventSource {
   ServerEvents(Server server, const FileOffset& from);
 
   bool next(Event& event) override;
+  // Called at each heartbeat, which the server sends when it has nothing else. It may throw.
+  void on_idle(std::function<void()> call) { on_idle_ = std::move(call); }
 
  private:
   void start(clients::DumpRequest request, const FileOffset& from);
@@ -27,6 +30,7 @@ class ServerEvents : public EventSource {
   bool receive(Event& event);
 
   Server server_;
+  std::function<void()> on_idle_;
   std::string log_name_;
   uint64_t offset_ = 0;
   bool by_gtid_ = false;

@@ -3,16 +3,15 @@
 #include "base/errors.h"
 #include "base/json.h"
 #include "base/json_fields.h"
+#include "base/json_text.h"
 #include "base/text.h"
 #include "checkpoints/snapshots_json.h"
-#include "values/json_text.h"
 
 namespace binwake::checkpoints {
 namespace {
 
 using binlog::Position;
 using binlog::Tracking;
-using values::json_string;
 
 Position decode_position(const Json& root) {
   Position position;
@@ -36,7 +35,8 @@ Position decode_position(const Json& root) {
   for (const Json& xa : fields::list(root, "prepared")) {
     position.prepared[fields::text(xa, "xid")] = {{fields::text(xa, "file"), fields::number<uint64_t>(xa, "pos")},
                                                   fields::text(xa, "server"),
-                                                  fields::text(xa, "gtid")};
+                                                  fields::text(xa, "gtid"),
+                                                  xa["time_ms"].exists() ? fields::number<int64_t>(xa, "time_ms") : 0};
   }
   return position;
 }
@@ -46,9 +46,9 @@ Position decode_position(const Json& root) {
 std::string Checkpoint::encode() const {
   std::vector<std::string> prepared;
   for (const auto& [xid, xa] : position.prepared) {
-    prepared.push_back(fmt::format(R"({{"xid":{},"gtid":{},"file":{},"pos":{},"server":{}}})", json_string(xid),
-                                   json_string(xa.gtid), json_string(xa.at.file), xa.at.offset,
-                                   json_string(xa.server)));
+    prepared.push_back(fmt::format(R"({{"xid":{},"gtid":{},"file":{},"pos":{},"server":{},"time_ms":{}}})",
+                                   json_string(xid), json_string(xa.gtid), json_string(xa.at.file), xa.at.offset,
+                                   json_string(xa.server), xa.time_ms));
   }
   return fmt::format(
       R"({{"format":{},"name":{},"epoch":{},"seq":"{}","gtids":{},"file":{},"pos":{},"commit_ms":{},"server":{},)"

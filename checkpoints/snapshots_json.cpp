@@ -4,13 +4,12 @@
 #include <array>
 
 #include "base/json_fields.h"
-#include "values/json_text.h"
+#include "base/json_text.h"
 
 namespace binwake::checkpoints {
 namespace {
 
 using snapshot::Job;
-using values::json_string;
 
 constexpr std::array<std::string_view, 3> kKinds = {"configured", "requested", "outbox"};
 

@@ -9,6 +9,7 @@
 #include "base/backoff.h"
 #include "base/errors.h"
 #include "base/log.h"
+#include "base/text.h"
 
 namespace binwake::clients {
 namespace {
@@ -38,6 +39,8 @@ std::optional<std::string_view> remedy_for(int code) {
     case RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED:
     case RD_KAFKA_RESP_ERR_TRANSACTIONAL_ID_AUTHORIZATION_FAILED:
       return "Grant the ACLs that `binwake check --print-kafka` lists";
+    case RD_KAFKA_RESP_ERR_INVALID_SESSION_TIMEOUT:
+      return "Set a session.timeout.ms in [kafka.properties] that the brokers' group.min.session.timeout.ms allows";
     case RD_KAFKA_RESP_ERR_INVALID_TRANSACTION_TIMEOUT:
       return "Raise the brokers' transaction.max.timeout.ms, or set a lower transaction.timeout.ms in "
              "[kafka.properties]";
@@ -116,6 +119,19 @@ std::optional<std::string> kafka_property_problem(const std::string& name, const
   return set_property(new_conf(), name, value);
 }
 
+std::optional<std::string> kafka_login_problem(const KafkaProperties& properties) {
+  constexpr int kFirstWithSoundScram = 0x02060100;
+  const auto is_scram = [&](const char* name) {
+    return properties.contains(name) && to_lower(properties.at(name)).starts_with("scram");
+  };
+  if (rd_kafka_version() >= kFirstWithSoundScram || !(is_scram("sasl.mechanism") || is_scram("sasl.mechanisms")))
+    return std::nullopt;
+  return fmt::format(
+      "{} is too old for SCRAM on Kafka 4, which refuses it as a wrong password. Use librdkafka 2.6.1 or "
+      "newer, or PLAIN over TLS",
+      kafka_library_version());
+}
+
 std::string kafka_library_version() {
   return fmt::format("librdkafka {}", rd_kafka_version_str());
 }
@@ -151,6 +167,11 @@ void KafkaClient::fail(std::string_view action, int code, std::string_view detai
   if (is_silence(code)) {
     const std::lock_guard lock(reports_->mutex);
     if (!reports_->last_complaint.empty()) message += fmt::format(" ({})", reports_->last_complaint);
+    if (reports_->last_complaint.find("certificate verify failed") != std::string::npos) {
+      throw Failure(
+          "{}. Check ssl.ca.location in [kafka.properties], and the brokers' names against their certificates",
+          message);
+    }
     if (reports_->login_refused) code = RD_KAFKA_RESP_ERR__AUTHENTICATION;
   }
   if (const auto remedy = remedy_for(code)) throw Failure("{}. {}", message, *remedy);

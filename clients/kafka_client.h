@@ -18,6 +18,9 @@ using KafkaProperties = std::map<std::string, std::string>;
 // Why librdkafka would refuse the property, if it would. Never quotes the value.
 std::optional<std::string> kafka_property_problem(const std::string& name, const std::string& value);
 
+// Why this librdkafka may be unable to log in with these properties.
+std::optional<std::string> kafka_login_problem(const KafkaProperties& properties);
+
 std::string kafka_library_version();
 
 // A librdkafka handle, and what its background threads have reported.

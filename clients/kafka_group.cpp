@@ -6,6 +6,7 @@
 
 #include "base/backoff.h"
 #include "base/log.h"
+#include "clients/kafka_membership.h"
 #include "clients/owned.h"
 
 namespace binwake::clients {
@@ -18,16 +19,11 @@ using PartitionList = Owned<rd_kafka_topic_partition_list_t, rd_kafka_topic_part
 constexpr std::chrono::seconds kPatienceAtStop{3};
 
 KafkaProperties for_group(KafkaProperties properties, const std::string& id, bool skip_what_is_gone) {
-  properties["group.id"] = id;
   properties["isolation.level"] = "read_committed";
   properties["enable.partition.eof"] = "true";
-  properties["enable.auto.commit"] = "false";
-  properties["enable.auto.offset.store"] = "false";
   properties["auto.offset.reset"] = skip_what_is_gone ? "earliest" : "error";
   properties["check.crcs"] = "true";
-  properties["enabled_events"] = std::to_string(RD_KAFKA_EVENT_REBALANCE | RD_KAFKA_EVENT_ERROR);
   properties["partition.assignment.strategy"] = "roundrobin";
-  properties.erase("group.protocol");
   properties.erase("message.max.bytes");  // the producer's, which would enlarge every fetch
   // Before 2.2, the library pauses for a second whenever its queue is full, so the queue holds a second's work.
   properties.insert({{"queued.max.messages.kbytes", "20000"},
@@ -35,10 +31,8 @@ KafkaProperties for_group(KafkaProperties properties, const std::string& id, boo
                      {"fetch.max.bytes", "1000000"},
                      {"fetch.wait.max.ms", "100"},
                      {"fetch.error.backoff.ms", "100"},
-                     {"session.timeout.ms", "10000"},
-                     {"heartbeat.interval.ms", "500"},
-                     {"topic.metadata.refresh.interval.ms", "2000"}});
-  return properties;
+                     {"session.timeout.ms", "10000"}});
+  return for_membership(std::move(properties), id);
 }
 
 PartitionList list_of(const KafkaOffsets& offsets) {
@@ -81,16 +75,8 @@ KafkaGroup::KafkaGroup(KafkaProperties properties, const std::string& id, bool s
   rd_kafka_poll_set_consumer(client_.handle());
 }
 
-// Leaving is a courtesy, which spares the others the wait for the session's timeout.
 KafkaGroup::~KafkaGroup() {
-  if (!joined_) return;
-  const Clock::time_point deadline = Clock::now() + kPatienceAtStop;
-  const Owned<rd_kafka_error_t, rd_kafka_error_destroy> error(
-      rd_kafka_consumer_close_queue(client_.handle(), events_.get()));
-  while (!error && rd_kafka_consumer_closed(client_.handle()) == 0 && Clock::now() < deadline) {
-    const Event event(rd_kafka_queue_poll(events_.get(), 10));
-    if (rd_kafka_event_type(event.get()) == RD_KAFKA_EVENT_REBALANCE) rd_kafka_assign(client_.handle(), nullptr);
-  }
+  if (joined_) leave_group(client_, events_.get());
 }
 
 KafkaOffsets KafkaGroup::resumes_at(const std::vector<KafkaPartition>& partitions,
@@ -115,9 +101,7 @@ KafkaOffsets KafkaGroup::resumes_at(const std::vector<KafkaPartition>& partition
 
 void KafkaGroup::join(const std::vector<std::string>& topics, std::optional<int64_t> start_ms) {
   start_ms_ = start_ms;
-  KafkaOffsets wanted;
-  for (const std::string& topic : topics) wanted[{topic, RD_KAFKA_PARTITION_UA}] = RD_KAFKA_OFFSET_INVALID;
-  if (const int code = rd_kafka_subscribe(client_.handle(), list_of(wanted).get())) client_.fail("join a group", code);
+  subscribe(client_, topics);
   joined_ = true;
 }
 

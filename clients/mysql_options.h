@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "clients/url.h"
 
@@ -16,7 +17,9 @@ struct MysqlOptions : Authority {
   std::string tls_ca;
   std::string tls_cert;
   std::string tls_key;
-  unsigned silence_seconds = 30;  // after which a connection counts as lost
+  std::vector<Authority> candidates;  // of a source that has several, among which binlog::Server chooses
+  unsigned heartbeat_seconds = 15;    // the silence that is allowed where the server should send heartbeats
+  unsigned silence_seconds = 30;      // after which a connection counts as lost
 };
 
 // mysql://user[:password]@host[:port][/database], with %XX escapes. Throws UsageError, which never quotes the URL.

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/json_text.h"
 #include "base/text.h"
 #include "binlog/sql_tokens.h"
 #include "deliver/event.h"
-#include "values/json_text.h"
 
 namespace binwake::deliver {
 namespace {
@@ -18,7 +18,7 @@ const std::vector<std::string> kEventParts = {"id", "key", "type", "source", "ta
 
 MysqlParameter as_it_is(const std::optional<std::string_view>& bytes) {
   if (!bytes) return {};
-  return {values::is_utf8(*bytes) ? Type::text : Type::bytes, std::string(*bytes)};
+  return {is_utf8(*bytes) ? Type::text : Type::bytes, std::string(*bytes)};
 }
 
 MysqlParameter as_sql(const Json& value) {

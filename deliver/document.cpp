@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/json_text.h"
 #include "base/text.h"
 #include "mapper/exact_number.h"
-#include "values/json_text.h"
 
 namespace binwake::deliver {
 namespace {
@@ -28,17 +28,17 @@ std::string body_of(const Json& object, const std::string& table) {
   std::string_view text = object.text();
   Buffer compact;
   if (text.find_first_of("\r\n") != std::string_view::npos || text[1] == ' ' || text[1] == '\t') {
-    if (!values::append_if_json(compact, text)) throw Refused("its content is not valid JSON");
+    if (!append_if_json(compact, text)) throw Refused("its content is not valid JSON");
     text = compact.view();
   }
   text.remove_suffix(1);
-  return fmt::format(R"({}{}"{}":{}}})", text, text == "{" ? "" : ",", kTableMember, values::json_string(table));
+  return fmt::format(R"({}{}"{}":{}}})", text, text == "{" ? "" : ",", kTableMember, json_string(table));
 }
 
 }  // namespace
 
 void require_fit_id(std::string_view id) {
-  if (id.empty() || id.size() > kMaxIdBytes || !values::is_utf8(id)) {
+  if (id.empty() || id.size() > kMaxIdBytes || !is_utf8(id)) {
     throw Refused("a document's id takes 1 to {} bytes of UTF-8, and this key has {} bytes", kMaxIdBytes, id.size());
   }
 }

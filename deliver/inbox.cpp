@@ -2,9 +2,9 @@
 
 #include <map>
 
+#include "base/json_text.h"
 #include "base/text.h"
 #include "base/time.h"
-#include "values/json_text.h"
 
 namespace binwake::deliver {
 namespace {
@@ -32,10 +32,10 @@ Inbox::Key Inbox::key_of(const Event& event) const {
     for (const Binding& binding : options_.idempotency_key) {
       std::string part = binding.of(event).value;
       if (part.empty()) throw Refused("its idempotency key :{} is null or empty", binding.name());
-      if (options_.idempotency_key.size() > 1 && !values::is_utf8(part)) {
+      if (options_.idempotency_key.size() > 1 && !is_utf8(part)) {
         throw Refused("its idempotency key :{} is not UTF-8", binding.name());
       }
-      parts.push_back(options_.idempotency_key.size() > 1 ? values::json_string(part) : std::move(part));
+      parts.push_back(options_.idempotency_key.size() > 1 ? json_string(part) : std::move(part));
     }
     key = {"", parts.size() > 1 ? "[" + join(parts, ",") + "]" : parts.front()};
   }

@@ -5,10 +5,11 @@
 #include "base/backoff.h"
 #include "base/base64.h"
 #include "base/byte_reader.h"
+#include "base/json_text.h"
 #include "base/text.h"
+#include "binlog/candidates.h"
 #include "snapshot/catalog.h"
 #include "snapshot/visibility.h"
-#include "values/json_text.h"
 
 namespace binwake::deliver {
 namespace {
@@ -52,12 +53,12 @@ std::string text_of(Type type, std::string_view sent) {
 
 void append_value(Buffer& out, const MysqlCursor::Column& column, std::string_view sent) {
   if (column.type == Type::json) {
-    if (values::append_if_json(out, sent)) return;
+    if (append_if_json(out, sent)) return;
     throw Failure("column {} of the block's query holds text that is not JSON. Take it out of `json`", column.name);
   }
   const std::string text = text_of(column.type, sent);
   if (column.type <= Type::floating && column.type != Type::decimal) return out.append(text);
-  values::append_json_string(out, text);
+  append_json_string(out, text);
 }
 
 }  // namespace
@@ -170,7 +171,7 @@ void JoinedDocuments::select(const std::string& list, Bodies& bodies) {
     body.clear();
     for (size_t i = 0; i < row.size(); ++i) {
       body.append(i == 0 ? '{' : ',');
-      values::append_json_string(body, columns_[i].name);
+      append_json_string(body, columns_[i].name);
       body.append(':');
       const clients::MysqlConnection::Field& field = row[i];
       field ? append_value(body, columns_[i], *field) : body.append("null");
@@ -203,7 +204,7 @@ std::string JoinedDocuments::all_ids_query(clients::MysqlConnection& connection)
 
 void JoinedDocuments::scan(const std::function<void(Bodies&)>& take) {
   server();
-  clients::MysqlOptions patient = source_;
+  clients::MysqlOptions patient = binlog::choose_candidate(source_, stop_);
   patient.silence_seconds = kScanSilenceSeconds;
   clients::MysqlConnection connection(patient, stop_);
   connection.query(fmt::format("SET SESSION time_zone = '+00:00', net_write_timeout = {}, sql_select_limit = DEFAULT",

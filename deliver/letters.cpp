@@ -2,16 +2,14 @@
 
 #include "base/base64.h"
 #include "base/json_fields.h"
+#include "base/json_text.h"
 #include "base/time.h"
-#include "values/json_text.h"
 
 namespace binwake::deliver {
 namespace {
 
-using values::json_string;
-
 std::string encode_bytes(std::string_view name, const std::optional<std::string>& bytes) {
-  if (bytes && !values::is_utf8(*bytes)) return fmt::format(R"("{}_base64":"{}")", name, to_base64(*bytes));
+  if (bytes && !is_utf8(*bytes)) return fmt::format(R"("{}_base64":"{}")", name, to_base64(*bytes));
   return fmt::format(R"("{}":{})", name, bytes ? json_string(*bytes) : "null");
 }
 

@@ -17,9 +17,10 @@ constexpr std::chrono::milliseconds kLongestPause = 1h;
 
 class Runner {
  public:
-  Runner(const Block& block, const Context& context, const RunOptions& options)
+  Runner(const Block& block, const Context& context, const RunOptions& options, BlockMeter& meter)
       : block_(block),
         context_(context),
+        meter_(meter),
         target_(open_target(block, context)),
         letters_(context),
         window_(block),
@@ -33,6 +34,7 @@ class Runner {
     });
     if (!options.until_caught_up) backlog_.reset();
     group_.join(block.topics, start_ms);
+    meter_.state = BlockMeter::State::delivering;
     log::info("block {} delivers from {}", block.name, join(block.topics, ", "));
   }
 
@@ -56,7 +58,10 @@ class Runner {
       if (!record) break;
       window_.add(std::move(*record));
     }
+    meter_.oldest_ms = window_.oldest_time_ms();
     const bool has_tried = Clock::now() >= paused_until_ && try_target();
+    meter_.state = Clock::now() < paused_until_ || window_.has_failures() ? BlockMeter::State::retrying
+                                                                          : BlockMeter::State::delivering;
     if (!has_tried && !window_.empty()) sleep_for(kIdleWait, context_.stop);
     if (Clock::now() - committed_at_ >= kCommitInterval) commit();
   }
@@ -83,10 +88,14 @@ class Runner {
     const std::chrono::milliseconds time = std::max(backoff_.next(), std::min(at_least, kLongestPause));
     log::warning("block {}: {}; trying again in {} ms", block_.name, cause.what(), time.count());
     paused_until_ = Clock::now() + time;
+    ++pauses_;
   }
 
   void settle() {
-    if (window_.settle(Clock::now(), [this](const Defeat& defeat) { give_up(defeat); }) > 0) backoff_.reset();
+    const size_t applied = window_.settle(Clock::now(), [this](const Defeat& defeat) { give_up(defeat); });
+    if (applied > 0) backoff_.reset();
+    meter_.events += applied;
+    meter_.retries = pauses_ + window_.retries();
   }
 
   void give_up(const Defeat& defeat) {
@@ -101,6 +110,7 @@ class Runner {
       letters_.put({block_.name, delivery.event.id, delivery.error, delivery.failures, defeat.first_failure_ms,
                     defeat.last_failure_ms, delivery.event.record});
     });
+    ++meter_.dead_letters;
     log::warning("block {}: {}; it goes to {}", block_.name, what, letters_.topic());
   }
 
@@ -142,12 +152,14 @@ class Runner {
 
   const Block& block_;
   const Context& context_;
+  BlockMeter& meter_;
   std::unique_ptr<Target> target_;
   Letters letters_;
   Window window_;
   clients::KafkaGroup group_;
   clients::KafkaOffsets committed_;
   Backoff backoff_;
+  uint64_t pauses_ = 0;
   Clock::time_point paused_until_;
   Clock::time_point committed_at_;
 
@@ -158,8 +170,8 @@ class Runner {
 
 }  // namespace
 
-void run_block(const Block& block, const Context& context, const RunOptions& options) try {
-  Runner(block, context, options).run();
+void run_block(const Block& block, const Context& context, const RunOptions& options, BlockMeter& meter) try {
+  Runner(block, context, options, meter).run();
 } catch (const clients::OffsetGone& gone) {
   throw Failure(
       "{}. Kafka has deleted records that were not delivered, or the topic was made anew. To go on with the oldest "

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "deliver/block_meter.h"
 #include "deliver/options.h"
 
 namespace binwake::deliver {
@@ -11,6 +12,6 @@ struct RunOptions {
 
 // Delivers as one member of the block's group, until a stop request or until the group has caught up.
 // Throws Failure, with all before the cause committed.
-void run_block(const Block& block, const Context& context, const RunOptions& options);
+void run_block(const Block& block, const Context& context, const RunOptions& options, BlockMeter& meter);
 
 }  // namespace binwake::deliver

@@ -2,15 +2,14 @@
 
 #include <algorithm>
 
+#include "base/json_text.h"
 #include "base/text.h"
 #include "deliver/target.h"
-#include "values/json_text.h"
 
 namespace binwake::deliver {
 namespace {
 
 using clients::HttpResponse;
-using values::json_string;
 
 constexpr size_t kMaxAnswerBytes = size_t{256} << 20;
 constexpr size_t kMaxReasonBytes = 500;
@@ -98,7 +97,7 @@ std::vector<SearchIndex::Result> SearchIndex::write(std::span<const Document> do
   request_.clear();
   for (const Document& document : documents) {
     request_.append(document.body ? R"({"index":{"_id":)" : R"({"delete":{"_id":)");
-    values::append_json_string(request_, document.id);
+    append_json_string(request_, document.id);
     request_.append(R"(,"version":)");
     request_.append_number(document.version);
     request_.append(ties == Ties::overwrite ? R"(,"version_type":"external_gte"}})"

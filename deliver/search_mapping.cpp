@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "base/json_text.h"
 #include "base/text.h"
-#include "values/json_text.h"
 
 namespace binwake::deliver {
 namespace {
@@ -53,7 +53,7 @@ void SearchMapping::add_object(const std::string& name) {
 std::string SearchMapping::properties() const {
   std::vector<std::string> members;
   members.reserve(fields_.size());
-  for (const auto& [name, field] : fields_) members.push_back(fmt::format("{}:{}", values::json_string(name), field));
+  for (const auto& [name, field] : fields_) members.push_back(fmt::format("{}:{}", json_string(name), field));
   return "{" + join(members, ",") + "}";
 }
 

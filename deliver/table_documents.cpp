@@ -5,6 +5,7 @@
 #include "base/backoff.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "binlog/candidates.h"
 
 namespace binwake::deliver {
 namespace {
@@ -80,7 +81,7 @@ std::vector<mapper::RowPlan> TableDocuments::plans_for(const binlog::TableMap& t
 
 const std::vector<TableInfo>& TableDocuments::tables() {
   if (tables_) return *tables_;
-  clients::MysqlConnection connection(source_, stop_);
+  clients::MysqlConnection connection(binlog::choose_candidate(source_, stop_), stop_);
   std::vector<TableInfo> found;
   for (const binlog::TableName& name : snapshot::list_tables(connection)) {
     if (plans_for({name}).empty()) continue;
@@ -208,7 +209,7 @@ void TableDocuments::require_accounted_for(const std::string& table) {
       std::ranges::count(tables(), table, [](const TableInfo& it) { return it.name.dotted(); }) > 0) {
     return;
   }
-  clients::MysqlConnection connection(source_, stop_);
+  clients::MysqlConnection connection(binlog::choose_candidate(source_, stop_), stop_);
   for (size_t dot = table.find('.'); dot != std::string::npos; dot = table.find('.', dot + 1)) {
     try {
       connection.query(fmt::format("SELECT 1 FROM {} LIMIT 0",

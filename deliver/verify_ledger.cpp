@@ -4,6 +4,7 @@
 #include "base/backoff.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "binlog/candidates.h"
 #include "clients/mysql_cursor.h"
 #include "deliver/verify.h"
 #include "mapper/exact_number.h"
@@ -19,7 +20,8 @@ constexpr size_t kMaxSuspects = 100'000;
 constexpr int kConfirmations = 2;
 constexpr unsigned kSilenceSeconds = 3600;
 
-clients::MysqlConnection read_only(clients::MysqlOptions options, const std::stop_token& stop) {
+clients::MysqlConnection read_only(const clients::MysqlOptions& server, const std::stop_token& stop) {
+  clients::MysqlOptions options = binlog::choose_candidate(server, stop);
   options.silence_seconds = kSilenceSeconds;
   clients::MysqlConnection connection(options, stop);
   connection.query(fmt::format("SET SESSION time_zone = '+00:00', net_write_timeout = {}, sql_select_limit = DEFAULT",

@@ -7,9 +7,9 @@
 
 #include "base/base64.h"
 #include "base/hmac.h"
+#include "base/json_text.h"
 #include "base/text.h"
 #include "base/time.h"
-#include "values/json_text.h"
 
 namespace binwake::deliver {
 namespace {
@@ -94,7 +94,7 @@ class Round {
 std::string content_type(const Event& event) {
   if (event.kind == Event::Kind::domain) return "application/cloudevents+json";
   if (event.value.exists()) return "application/json";
-  return values::is_utf8(event.record.value.value_or("")) ? "text/plain; charset=utf-8" : "application/octet-stream";
+  return is_utf8(event.record.value.value_or("")) ? "text/plain; charset=utf-8" : "application/octet-stream";
 }
 
 }  // namespace

@@ -123,6 +123,7 @@ bool Window::note_failure(Entry& entry, Clock::time_point now) {
   entry.applied_at_failure = applied_;
   if (entry.own_failures >= block_.attempts) return false;
 
+  ++retries_;
   delivery.outcome = Outcome::untried;
   entry.due = now + entry.backoff.next();
   if (now >= next_warning_) {
@@ -130,6 +131,19 @@ bool Window::note_failure(Entry& entry, Clock::time_point now) {
     log::warning("block {}: {}: {}; trying again", block_.name, delivery.event.description(), delivery.error);
   }
   return true;
+}
+
+bool Window::has_failures() const {
+  return std::ranges::any_of(entries_, [](const Entry& entry) { return entry.delivery.failures > 0; });
+}
+
+int64_t Window::oldest_time_ms() const {
+  int64_t oldest = 0;
+  for (const Entry& entry : entries_) {
+    const int64_t time_ms = entry.delivery.event.time_ms.value_or(0);
+    if (time_ms > 0 && (oldest == 0 || time_ms < oldest)) oldest = time_ms;
+  }
+  return oldest;
 }
 
 clients::KafkaOffsets Window::done_until(clients::KafkaOffsets read) const {

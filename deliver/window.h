@@ -39,6 +39,11 @@ class Window {
   // `read` lowered to the first event of each partition that is not done.
   clients::KafkaOffsets done_until(clients::KafkaOffsets read) const;
 
+  bool has_failures() const;
+  uint64_t retries() const { return retries_; }
+  // The earliest commit time among the events; 0 without one.
+  int64_t oldest_time_ms() const;
+
  private:
   struct Entry {
     explicit Entry(clients::KafkaRecord record) : delivery(std::move(record)) {}
@@ -57,6 +62,7 @@ class Window {
   std::list<Entry> entries_;
   size_t bytes_ = 0;
   uint64_t applied_ = 0;
+  uint64_t retries_ = 0;
   Clock::time_point next_warning_;
 };
 

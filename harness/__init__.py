@@ -18,10 +18,13 @@ from .binwake import Binwake, Result, Running
 from .database import Database
 from .downloads import KINDS, default_kind, is_available
 from .kafka import Kafka, Record
+from .kafka_cluster import KafkaCluster
+from .monitor import Monitor
 from .opensearch import OpenSearch
 from .process import free_port, wait_until
 from .proxy import KafkaProxy, Proxy
 from .receiver import Answer, Receiver, Request
+from .secure_kafka import SecureKafka
 from .sql import Session
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -35,7 +38,9 @@ __all__ = [
     "Binwake",
     "Database",
     "Kafka",
+    "KafkaCluster",
     "KafkaProxy",
+    "Monitor",
     "OpenSearch",
     "Proxy",
     "Receiver",
@@ -43,6 +48,7 @@ __all__ = [
     "Request",
     "Result",
     "Running",
+    "SecureKafka",
     "Session",
     "default_kind",
     "free_port",

@@ -9,7 +9,8 @@ from typing import Any
 import pymysql
 
 from .downloads import KINDS, cached, database_prefix, default_kind, fingerprint
-from .process import run_tool
+from .process import run_tool, wait_until
+from .proxy import Proxy
 from .server import Server
 from .sql import Session
 
@@ -28,7 +29,7 @@ _SMALL_AND_QUICK: Options = {
     "character_set_server": "utf8mb4",
 }
 _MYSQL: Options = {"mysqlx": "OFF", "innodb_redo_log_capacity": "32M", "secure_file_priv": "NULL"}
-_MARIADB: Options = {"innodb_log_file_size": "32M"}
+_MARIADB: Options = {"innodb_log_file_size": "32M", "log_slave_updates": "ON"}
 _ROW_LOGGING: Options = {"log_bin": "binlog", "server_id": 1, "binlog_format": "ROW", "binlog_row_metadata": "FULL"}
 _MYSQL_GTIDS: Options = {"gtid_mode": "ON", "enforce_gtid_consistency": "ON"}
 _FIXED_AT_INITIALISATION = ("lower_case_table_names", "innodb_page_size")
@@ -133,6 +134,34 @@ class Database(Server):
         """Begins a new log file and returns its path."""
         self.query("FLUSH BINARY LOGS")
         return self.binlog_paths()[-1]
+
+    def url_through(self, proxy: Proxy) -> str:
+        return self.url.replace(f":{self.port}", f":{proxy.port}")
+
+    def set_read_only(self, read_only: bool) -> None:
+        self.options["read_only"] = int(read_only)
+        self.query(f"SET GLOBAL read_only = {int(read_only)}")
+
+    def follow(self, primary: "Database") -> None:
+        """Becomes a read-only replica. It needs a server_id of its own."""
+        self.set_read_only(True)
+        place = "{0}_HOST = '{1.host}', {0}_PORT = {1.port}, {0}_USER = 'root', {0}_CONNECT_RETRY = 1"
+        if self.is_mariadb:
+            self.query("SET GLOBAL gtid_slave_pos = @@gtid_binlog_pos")
+            self.query(f"CHANGE MASTER TO {place.format('MASTER', primary)}, MASTER_USE_GTID = slave_pos")
+        else:
+            how = "SOURCE_AUTO_POSITION = 1, SOURCE_RETRY_COUNT = 1000, GET_SOURCE_PUBLIC_KEY = 1"
+            self.query(f"CHANGE REPLICATION SOURCE TO {place.format('SOURCE', primary)}, {how}")
+        self.query("START REPLICA")
+
+    def catch_up_with(self, primary: "Database") -> None:
+        wait = "MASTER_GTID_WAIT" if self.is_mariadb else "WAIT_FOR_EXECUTED_GTID_SET"
+        wanted = primary.gtids()
+        wait_until(lambda: not self.value(f"SELECT {wait}(%s, 1)", [wanted]), f"the replica to have {wanted}")
+
+    def promote(self) -> None:
+        self.script("STOP REPLICA; RESET REPLICA ALL")
+        self.set_read_only(False)
 
     def _set_up(self) -> None:
         super()._set_up()

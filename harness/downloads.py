@@ -83,6 +83,19 @@ def opensearch_home() -> Path:
     return conda_prefix("opensearch-2.19", "--no-deps", "opensearch=2.19") / "libexec" / "opensearch"
 
 
+def promtool() -> Path:
+    """From Debian's package, which would start a server if it were installed."""
+
+    def unpack(directory: Path) -> None:
+        if not shutil.which("apt-get"):
+            raise Unavailable("needs promtool from Debian's prometheus package")
+        directory.mkdir()
+        run_tool(["env", "-C", directory, "apt-get", "download", "prometheus"])
+        run_tool(["dpkg-deb", "--extract", *directory.glob("*.deb"), directory])
+
+    return cached("prometheus", unpack) / "usr" / "bin" / "promtool"
+
+
 def kafka_jars() -> Path:
     pom = Path(__file__).with_name("kafka-pom.xml")
 

@@ -3,7 +3,6 @@
 import base64
 import json
 import logging
-import re
 import shutil
 import socket
 import time
@@ -89,6 +88,7 @@ class Kafka(Server):
     def __init__(self, properties: Mapping[str, object] | None = None, *, full_speed: bool = False) -> None:
         super().__init__("binwake-kafka")
         self.properties = {**_PROPERTIES, **(properties or {})}
+        self.cluster_id = _new_id()
         self._jvm_flags = _FULL_SPEED if full_speed else _QUICK_START
 
     @property
@@ -125,7 +125,7 @@ class Kafka(Server):
 
     def create_topic(self, topic: str, partitions: int = 3, config: Mapping[str, str] | None = None) -> None:
         admin = self.admin()
-        request = NewTopic(topic, partitions, 1, config=dict(config or {}))
+        request = NewTopic(topic, partitions, -1, config=dict(config or {}))
         admin.create_topics([request], operation_timeout=_REQUEST_TIMEOUT)[topic].result()
         wait_until(lambda: topic in self.topics(), f"topic {topic}")
 
@@ -211,10 +211,18 @@ class Kafka(Server):
 
     def _write_properties(self, data_directory: Path) -> Path:
         controller = f"{self.host}:{self._controller_port}"
-        listeners = f"PLAINTEXT://{self.brokers},CONTROLLER://{controller},PROXIED://{self.host}"
+        roles = str(self.properties["process.roles"])
+
+        def listeners(proxied_port: int) -> str:
+            of_role = {
+                "broker": f"PLAINTEXT://{self.host}:{self.port},PROXIED://{self.host}:{proxied_port}",
+                "controller": f"CONTROLLER://{controller}",
+            }
+            return ",".join(of_role[role] for role in roles.split(","))
+
         properties = {
-            "listeners": f"{listeners}:{self._proxied_port}",
-            "advertised.listeners": f"{listeners}:{self._proxy_port}",
+            "listeners": listeners(self._proxied_port),
+            "advertised.listeners": listeners(self._proxy_port),
             "controller.quorum.voters": f"1@{controller}",
             "log.dirs": data_directory,
             **self.properties,
@@ -234,7 +242,8 @@ class Kafka(Server):
 
         shutil.copytree(cached(f"templates/{kafka_jars().name}", format_storage), self.directory / "data")
         identity = self.directory / "data" / "meta.properties"
-        identity.write_text(re.sub(r"(?m)^cluster\.id=.*", f"cluster.id={_new_id()}", identity.read_text()))
+        ids = {"cluster.id": self.cluster_id, "node.id": self.properties["node.id"], "directory.id": _new_id()}
+        identity.write_text("version=1\n" + "".join(f"{name}={value}\n" for name, value in ids.items()))
 
     def _command(self) -> list[str | Path]:
         return [*self._java(), "kafka.Kafka", self._write_properties(self.directory / "data")]

@@ -23,6 +23,7 @@ class Link:
     def __init__(self, client: socket.socket, server: socket.socket) -> None:
         self.client, self.server = client, server
         self.loses_reply = False
+        self.is_black_hole = False
 
     def cut(self) -> None:
         _shut(self.client)
@@ -37,7 +38,7 @@ class Proxy:
         self.request_bytes_per_second: int | None = None  # For each connection.
         self.on_request: Callable[[bytes], None] = lambda data: None
         self.tripped = threading.Event()  # The fault that was last armed has happened.
-        self._server_port = server_port
+        self.server_port = server_port  # For new connections.
         self._links: set[Link] = set()
         self._refusing = False
         self._reply_bytes_left: int | None = None
@@ -65,6 +66,11 @@ class Proxy:
         for link in list(self._links):
             link.cut()
 
+    def black_hole(self) -> None:
+        """Nothing more passes on the connections that are open, and neither end is told. New ones work."""
+        for link in list(self._links):
+            link.is_black_hole = True
+
     @contextmanager
     def outage(self) -> Iterator[None]:
         """Closes every connection, and each new one at once."""
@@ -90,7 +96,7 @@ class Proxy:
                 threading.Thread(target=self._serve, args=(listener.accept()[0],), daemon=True).start()
 
     def _serve(self, client: socket.socket) -> None:
-        with client, suppress(OSError), socket.create_connection((HOST, self._server_port)) as server:
+        with client, suppress(OSError), socket.create_connection((HOST, self.server_port)) as server:
             link = Link(client, server)
             self._links.add(link)
             if not self._refusing:
@@ -106,12 +112,15 @@ class Proxy:
         with suppress(OSError):
             while pass_one(link):
                 pass
-        link.cut()
+        if not link.is_black_hole:
+            link.cut()
 
     def _pass_request(self, link: Link) -> bool:
         return self._send_request(link, link.client.recv(1 << 16))
 
     def _send_request(self, link: Link, data: bytes) -> bool:
+        if link.is_black_hole:
+            return bool(data)
         self.on_request(data)
         if rate := self.request_bytes_per_second:
             time.sleep(len(data) / rate)
@@ -120,6 +129,8 @@ class Proxy:
 
     def _pass_reply(self, link: Link) -> bool:
         data = link.server.recv(1 << 16)
+        if link.is_black_hole:
+            return bool(data)
         if link.loses_reply:
             self.tripped.set()
             return False
@@ -137,11 +148,13 @@ class KafkaProxy(Proxy):
     """Also picks out the request that ends a transaction, and batches of records."""
 
     _PRODUCE = (0).to_bytes(2, "big")
-    _END_TXN = (26).to_bytes(2, "big")
+    END_TXN = (26).to_bytes(2, "big")
+    OFFSET_COMMIT = (8).to_bytes(2, "big")
 
     def __init__(self, server_port: int, port: int) -> None:
         super().__init__(server_port, port)
         self._on_commit: Callable[[Link, bytes], bool] | None = None
+        self._commit_kind = self.END_TXN
         self._held = b""
         self._topic_to_refuse: bytes | None = None
         self._batch_to_refuse = b""
@@ -154,9 +167,9 @@ class KafkaProxy(Proxy):
             return self._send_request(link, request)
 
         self.tripped.clear()
-        self._on_commit = lose_reply
+        self._commit_kind, self._on_commit = self.END_TXN, lose_reply
 
-    def hold_next_commit(self, *, cut: bool = False) -> None:
+    def hold_next_commit(self, kind: bytes = END_TXN, *, cut: bool = False) -> None:
         """Keeps the request from the broker. Its client waits in vain, or with `cut` loses the connection."""
 
         def hold(link: Link, request: bytes) -> bool:
@@ -165,7 +178,7 @@ class KafkaProxy(Proxy):
             return not cut
 
         self.tripped.clear()
-        self._on_commit = hold
+        self._commit_kind, self._on_commit = kind, hold
 
     def refuse_first_batch(self, topic: str) -> None:
         """The broker declines the topic's next batch, as a new leader may, with the one after it in flight."""
@@ -174,14 +187,14 @@ class KafkaProxy(Proxy):
 
     def deliver_held_commit(self) -> None:
         """Lets it arrive late, and waits for the broker's reply."""
-        with socket.create_connection((HOST, self._server_port), timeout=60) as server:
+        with socket.create_connection((HOST, self.server_port), timeout=60) as server:
             server.sendall(self._held)
             server.recv(1)
 
     def _pass_request(self, link: Link) -> bool:
         size = link.client.recv(4, socket.MSG_WAITALL)
         request = size + link.client.recv(int.from_bytes(size, "big"), socket.MSG_WAITALL)
-        if request[4:6] == self._END_TXN and (disturb := self._on_commit):
+        if request[4:6] == self._commit_kind and (disturb := self._on_commit):
             self._on_commit = None
             return disturb(link, request)
         if request[4:6] == self._PRODUCE and (topic := self._topic_to_refuse) and topic in request:

@@ -1,7 +1,7 @@
 #include "mapper/cloud_event.h"
 
+#include "base/json_text.h"
 #include "base/time.h"
-#include "values/json_text.h"
 
 namespace binwake::mapper {
 
@@ -9,7 +9,7 @@ void append_attributes(Buffer& out, const CloudEvent& event, const Stamp& stamp)
   const auto attribute = [&](std::string_view prefix, std::string_view text) {
     if (text.empty()) return;
     out.append(prefix);
-    values::append_json_string(out, text);
+    append_json_string(out, text);
   };
   out.append(R"({"specversion":"1.0")");
   attribute(R"(,"id":)", event.id);

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "base/json_text.h"
 #include "mapper/cloud_event.h"
-#include "values/json_text.h"
 
 namespace binwake::mapper {
 namespace {
@@ -168,7 +168,7 @@ void DomainEvents::append_members(const Gathered& gathered, const PartPlan& part
           "several rows match the single include \"{}\". Match on more columns, or remove `single`", include.as));
     }
     value_.append(',');
-    values::append_json_string(value_, include.as);
+    append_json_string(value_, include.as);
     value_.append(!include.single ? ":[" : first != nullptr ? ":" : ":null");
     for (const Related* related = first; related != nullptr; related = related->next) {
       if (related != first) value_.append(',');

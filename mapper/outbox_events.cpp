@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "base/json_text.h"
 #include "base/text.h"
 #include "mapper/cloud_event.h"
-#include "values/json_text.h"
 
 namespace binwake::mapper {
 namespace {
@@ -102,14 +102,14 @@ Part OutboxEvents::encode_payload(const OutboxPlan& plan, binlog::Row row) {
   const Payload declared = plan.rule->payload;
   if (declared == Payload::bytes || (declared == Payload::automatic && binary)) return {Encoding::bytes, bytes};
   if (declared == Payload::text) {
-    if (!binary || values::is_utf8(bytes)) return {Encoding::text, bytes};
+    if (!binary || is_utf8(bytes)) return {Encoding::text, bytes};
     problem_ = fmt::format("its {} is not UTF-8", column.name);
     return {Encoding::bytes, bytes};
   }
   // MariaDB logs JSON as text, so an object or array in a text column counts as JSON.
   const bool may_be_json = declared == Payload::json || trim(bytes).starts_with('{') || trim(bytes).starts_with('[');
   wrapped_.clear();
-  if (column.kind == values::Kind::json || (may_be_json && values::append_if_json(wrapped_, bytes))) {
+  if (column.kind == values::Kind::json || (may_be_json && append_if_json(wrapped_, bytes))) {
     return {Encoding::json, bytes};
   }
   if (declared == Payload::json) problem_ = fmt::format("its {} is not JSON", column.name);
@@ -125,12 +125,12 @@ Part OutboxEvents::wrap_in_cloud_event(const OutboxPlan& plan, const Record& rec
   append_attributes(wrapped_, event, stamp_);
   if (encoding == Encoding::bytes) {
     wrapped_.append(R"(,"data_base64":")");
-    values::append_base64(wrapped_, payload);
+    append_base64(wrapped_, payload);
     wrapped_.append('"');
   } else if (encoding != Encoding::none) {
     wrapped_.append(R"(,"data":)");
     if (encoding == Encoding::json) wrapped_.append(payload);
-    if (encoding == Encoding::text) values::append_json_string(wrapped_, payload);
+    if (encoding == Encoding::text) append_json_string(wrapped_, payload);
   }
   wrapped_.append('}');
   return {Encoding::json, wrapped_.view()};

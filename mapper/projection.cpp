@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "base/hmac.h"
+#include "base/json_text.h"
 #include "base/text.h"
-#include "values/json_text.h"
 
 namespace binwake::mapper {
 namespace {
@@ -43,7 +43,7 @@ Projection::Projection(const RuleColumns& columns, const Shape& shape) : columns
       columns.refuse(fmt::format("two columns would be named \"{}\". Rename one of them", names[i]));
     }
     const Treatment treatment = masked[i] ? Treatment::masked : hashed[i] ? Treatment::hashed : Treatment::plain;
-    fields_.push_back({i, treatment, names[i], "," + values::json_string(names[i]) + ":"});
+    fields_.push_back({i, treatment, names[i], "," + json_string(names[i]) + ":"});
   }
 }
 

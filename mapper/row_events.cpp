@@ -4,13 +4,10 @@
 
 #include <algorithm>
 
-#include "values/json_text.h"
+#include "base/json_text.h"
 
 namespace binwake::mapper {
 namespace {
-
-using values::append_json_string;
-using values::json_string;
 
 // For a table that is known only by its name, as a truncated one is.
 const Shape kNoShape;

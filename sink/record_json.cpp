@@ -1,23 +1,22 @@
 #include "sink/record_json.h"
 
-#include "values/json_text.h"
+#include "base/json_text.h"
 
 namespace binwake::sink {
 namespace {
 
 using mapper::Encoding;
-using values::append_json_string;
 
 void append_part(Buffer& out, const mapper::Part& part, bool may_span_lines) {
   switch (part.encoding) {
     case Encoding::none: return out.append("null");
     case Encoding::text: return append_json_string(out, part.bytes);
     case Encoding::json:
-      if (!may_span_lines || !values::append_if_json(out, part.bytes)) out.append(part.bytes);
+      if (!may_span_lines || !append_if_json(out, part.bytes)) out.append(part.bytes);
       return;
     case Encoding::bytes:
       out.append('"');
-      values::append_base64(out, part.bytes);
+      append_base64(out, part.bytes);
       return out.append('"');
   }
 }

@@ -20,7 +20,8 @@ void Sink::add_unroutable(const Record& record, std::string_view reason) {
 void Sink::deliver(const Record& record) {
   const Refusal refusal = write(record);
   if (refusal.kind == Refusal::Kind::none) {
-    ++records_written_;
+    ++totals_.records;
+    totals_.bytes += record.key.bytes.size() + record.value.bytes.size();
   } else if (refusal.kind == Refusal::Kind::no_topic && record.kind == Record::Kind::outbox) {
     refuse_unroutable(record, refusal.reason);
   } else if (refusal.kind == Refusal::Kind::no_topic) {
@@ -55,7 +56,7 @@ void Sink::set_aside(const Record& record, std::string_view kind, std::string_vi
   if (refusal.kind != Refusal::Kind::none) {
     throw Failure("cannot write a dead letter: {}. Check errors.dead_letter_topic", refusal.reason);
   }
-  ++records_written_;
+  ++totals_.dead_letters;
   log::warning("{}:{}: event {} of table {} goes to {}: {}", record.origin.file, record.origin.offset, record.id,
                record.origin.table->dotted(), dead_letters_.topic, reason);
 }

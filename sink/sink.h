@@ -34,7 +34,13 @@ class Sink : public mapper::RecordSink {
   using Filter = std::function<bool(mapper::Record&)>;
   void set_filter(Filter filter) { filter_ = std::move(filter); }
 
-  uint64_t records_written() const { return records_written_; }
+  struct Totals {
+    uint64_t records = 0;
+    uint64_t bytes = 0;  // of their keys and values
+    uint64_t dead_letters = 0;
+  };
+  const Totals& totals() const { return totals_; }
+  uint64_t records_written() const { return totals_.records + totals_.dead_letters; }
 
  protected:
   struct Refusal {
@@ -55,7 +61,7 @@ class Sink : public mapper::RecordSink {
   DeadLetterOptions dead_letters_;
   Filter filter_;
   Buffer letter_;
-  uint64_t records_written_ = 0;
+  Totals totals_;
 };
 
 }  // namespace binwake::sink

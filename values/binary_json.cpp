@@ -7,8 +7,8 @@
 
 #include "base/byte_reader.h"
 #include "base/errors.h"
+#include "base/json_text.h"
 #include "values/decimal.h"
-#include "values/json_text.h"
 #include "values/temporal.h"
 #include "values/type_code.h"
 

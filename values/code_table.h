@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/utf8.h"
 #include "values/legacy_charsets.h"
-#include "values/utf8.h"
 
 namespace binwake::values {
 

@@ -8,11 +8,11 @@
 #include "base/byte_reader.h"
 #include "base/errors.h"
 #include "base/inflate.h"
+#include "base/json_text.h"
+#include "base/utf8.h"
 #include "values/binary_json.h"
 #include "values/decimal.h"
-#include "values/json_text.h"
 #include "values/temporal.h"
-#include "values/utf8.h"
 
 namespace binwake::values {
 namespace {

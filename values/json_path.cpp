@@ -4,8 +4,8 @@
 #include <charconv>
 
 #include "base/errors.h"
+#include "base/utf8.h"
 #include "values/binary_json.h"
-#include "values/utf8.h"
 
 namespace binwake::values {
 namespace {

@@ -18,10 +18,9 @@ def next_second() -> str:
 
 
 def balances_are_right(database: Database) -> bool:
-    ledger = dict(database.query("SELECT customer_id, points FROM points.balances"))
-    orders = dict(
-        database.query("SELECT customer_id, SUM(FLOOR(total)) FROM shop.orders WHERE status = 'PAID' GROUP BY 1")
-    )
+    ledger = {who: points for who, points in database.query("SELECT customer_id, points FROM points.balances")}
+    earned = "SELECT customer_id, SUM(FLOOR(total)) FROM shop.orders WHERE status = 'PAID' GROUP BY 1"
+    orders = {who: points for who, points in database.query(earned)}
     for customer in sorted(orders):
         say(f"customer {customer}: {ledger.get(customer)} points in the ledger, {orders[customer]} by the orders")
     return ledger == orders

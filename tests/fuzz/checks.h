@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/buffer.h"
-#include "values/json_text.h"
+#include "base/json_text.h"
 
 namespace binwake::fuzz {
 
@@ -18,7 +18,7 @@ inline void require(bool holds, const char* what) {
 
 inline void require_compact_json(std::string_view text) {
   Buffer copy;
-  require(values::append_if_json(copy, text), "the output is JSON");
+  require(append_if_json(copy, text), "the output is JSON");
   require(copy.view() == text, "the output has no spare white space");
 }
 

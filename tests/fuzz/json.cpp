@@ -18,8 +18,8 @@ void print(std::string_view document) {
 
 void run(ByteReader in) {
   const Part document(in.bytes(in.u16()));
-  if (Buffer text; values::append_if_json(text, in.rest())) {
-    require(values::is_utf8(text.view()), "accepted text is UTF-8");
+  if (Buffer text; append_if_json(text, in.rest())) {
+    require(is_utf8(text.view()), "accepted text is UTF-8");
     require_compact_json(text.view());
   }
   Buffer edited;

@@ -17,7 +17,7 @@ void print(const binlog::TableMap& table, binlog::Row row) {
     require_compact_json(out.view());
     out.clear();
     values::append_text(out, table.columns[i], stored.view());
-    require(values::is_utf8(out.view()), "plain text is UTF-8");
+    require(is_utf8(out.view()), "plain text is UTF-8");
   }
 }
 
@@ -25,7 +25,7 @@ void run(ByteReader in) {
   const uint8_t choices = in.u8();
   const Part definition(in.bytes(in.u16()));
   const binlog::TableMap table = binlog::parse_table_map(definition.view(), static_cast<values::Flavor>(choices & 1));
-  require(values::is_utf8(table.name.dotted()), "the table's name is UTF-8");
+  require(is_utf8(table.name.dotted()), "the table's name is UTF-8");
   for (const uint32_t column : table.key) require(column < table.columns.size(), "the key lies within the table");
 
   binlog::RowReader rows;

@@ -53,7 +53,7 @@ class Pipeline:
         self.binwake.configure(self._config)
 
     def connect_through(self, proxy: Proxy) -> None:
-        self.configure(source={"url": self.database.url.replace(f":{self.database.port}", f":{proxy.port}")})
+        self.configure(source={"url": self.database.url_through(proxy)})
 
     def sql(self, script: str) -> None:
         self.database.script(script, schema=self.name)
@@ -62,9 +62,9 @@ class Pipeline:
         """In one transaction. `note` is an SQL expression."""
         self.sql("INSERT INTO entries VALUES " + ", ".join(f"({number}, {note})" for number in ids))
 
-    def start(self) -> Running:
+    def start(self, *arguments: str) -> Running:
         """Returns once `run` has stored its position and is publishing."""
-        running = self.binwake.spawn("run")
+        running = self.binwake.spawn("run", *arguments)
         running.wait_for_log("publishes from")
         return running
 

@@ -112,11 +112,13 @@ def test_a_new_index_fits_the_columns_and_verify_finds_rows_by_any_key(any_datab
         """
         SET sql_mode = '';
         CREATE TABLE kinds (
-          code VARCHAR(20) CHARSET latin1, raw BINARY(2), day DATE, at TIMESTAMP(3), price DECIMAL(30, 2), big BIGINT UNSIGNED,
+          code VARCHAR(20) CHARSET latin1, raw BINARY(2), day DATE, at TIMESTAMP(3),
+          price DECIMAL(30, 2), big BIGINT UNSIGNED,
           size ENUM('s', 'l'), tags SET('a', 'b'), took TIME, ratio FLOAT, extra JSON, place POINT, seen DATETIME(6),
           looks_like_date TEXT, secret INT, PRIMARY KEY (code, raw, day, at, price, big, size));
         INSERT INTO kinds VALUES
-          ('é",[', x'ff', '2026-12-25', '2026-12-25 12:00:00.123', 9.50, 18446744073709551615, 'l', 'a,b', '-838:59:59', 0.1,
+          ('é",[', x'ff', '2026-12-25', '2026-12-25 12:00:00.123', 9.50,
+           18446744073709551615, 'l', 'a,b', '-838:59:59', 0.1,
            '{"a": 1}', POINT(1, 2), '2026-12-25 12:00:00.123456', '2026-12-25', 1),
           ('', x'', '0000-00-00', 0, 100.00, 0, 's', '', 0, 1e38, '"text"', NULL, 0, 'no date', 2);
         """
@@ -439,7 +441,8 @@ def test_both_kinds_of_index_equal_the_source_after_kills_and_a_restart(pipeline
     for name in ("plain", "joined"):
         assert verify(binwake, name)[-1].endswith(CLEAN)
     rows = database.query(
-        "SELECT o.id, note, total, GROUP_CONCAT(title ORDER BY i.id) FROM orders o LEFT JOIN items i ON order_id = o.id GROUP BY 1, 2, 3",
+        "SELECT o.id, note, total, GROUP_CONCAT(title ORDER BY i.id)"
+        " FROM orders o LEFT JOIN items i ON order_id = o.id GROUP BY 1, 2, 3",
         schema=schema,
     )
     for name, index, extra in (("plain", schema, "_table"), ("joined", f"{schema}-joined", "items")):

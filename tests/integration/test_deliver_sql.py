@@ -93,7 +93,8 @@ def test_each_kind_of_json_value_is_bound_exactly(any_ledger):
     any_ledger.handle(
         "INSERT INTO kinds VALUES (" + ", ".join(f":value.data.{it}" for it in [*"abcdef", "f.1.x"]) + ", :header.h)"
     )
-    data = '{"a":18446744073709551615,"b":12345678901234567890.12345678901234567891,"c":1e300,"d":true,"e":null,"f":[0,{"x":-9007199254740993}]}'
+    data = '{"a":18446744073709551615,"b":12345678901234567890.12345678901234567891,"c":1e300,'
+    data += '"d":true,"e":null,"f":[0,{"x":-9007199254740993}]}'
     any_ledger.send(json.dumps(cloud_event("1")).replace("{}", data).encode(), headers={"h": "é"})
     any_ledger.deliver()
     assert any_ledger.query("SELECT a, CAST(b AS CHAR), c, d, e, f, g, h FROM kinds") == [
@@ -243,8 +244,7 @@ def test_a_stop_request_ends_the_wait_for_a_commit_of_offsets(ledger, kafka):
     ledger.send("a")
     with kafka.proxy() as proxy:
         ledger.pipeline.configure(kafka={"brokers": proxy.address})
-        proxy._END_TXN = (8).to_bytes(2, "big")  # hold OffsetCommit in its place
-        proxy.hold_next_commit()
+        proxy.hold_next_commit(proxy.OFFSET_COMMIT)
         running = start_delivery(ledger.pipeline)
         proxy.wait_for_fault()
         with proxy.outage():
@@ -345,7 +345,8 @@ def test_verify_merges_two_queries_and_tells_lag_from_drift(any_ledger, binwake)
     assert "0 missing, 0 stale, 0 extra; 1 not judged" in binwake.run("verify", "b", "--wait", "0").stdout
     deliver(pipeline)
     pipeline.sql(
-        "DELETE FROM copies WHERE id = 2; UPDATE copies SET note = 'X' WHERE id = 9; INSERT INTO copies VALUES (3, NULL)"
+        "DELETE FROM copies WHERE id = 2; UPDATE copies SET note = 'X' WHERE id = 9;"
+        "INSERT INTO copies VALUES (3, NULL)"
     )
     assert binwake.run("verify", "b", status=1).stdout.splitlines() == [
         "missing 2: the source has x",

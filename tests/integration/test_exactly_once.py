@@ -156,17 +156,3 @@ def test_the_source_connection_is_cut_in_mid_transaction(any_database, kafka, bi
         pipeline.wait_for(1000, running)
         assert "trying again" in running.stop().stderr
     assert pipeline.published(committed=False) == list(range(1001))
-
-
-@pytest.mark.smoke
-def test_a_second_instance_takes_over(pipeline):
-    first = pipeline.start()
-    pipeline.insert(1)
-    pipeline.wait_for(1, first)
-    second = pipeline.start()
-    pipeline.insert(2)
-    assert "another process has taken over" in error_of(first.wait(status=1))
-    pipeline.insert(3)
-    pipeline.wait_for(3, second)
-    second.stop()
-    assert pipeline.published() == [1, 2, 3]

@@ -1,10 +1,10 @@
 #include <gtest/gtest.h>
 
 #include "base/errors.h"
+#include "base/json_text.h"
 #include "tests/unit/hex_bytes.h"
 #include "values/collation.h"
 #include "values/column.h"
-#include "values/json_text.h"
 #include "values/legacy_charsets.h"
 
 namespace binwake::values {

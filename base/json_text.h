@@ -5,7 +5,7 @@
 
 #include "base/buffer.h"
 
-namespace binwake::values {
+namespace binwake {
 
 // Appends a quoted JSON string. The result is valid UTF-8 whatever the input: a bad byte becomes U+FFFD,
 // and so do the three bytes of a surrogate.
@@ -21,4 +21,4 @@ bool is_utf8(std::string_view bytes);
 // with every number and string as written; if not, leaves `out` as it was.
 bool append_if_json(Buffer& out, std::string_view text);
 
-}  // namespace binwake::values
+}  // namespace binwake

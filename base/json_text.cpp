@@ -1,11 +1,11 @@
-#include "values/json_text.h"
+#include "base/json_text.h"
 
 #include <array>
 #include <cctype>
 
-#include "values/utf8.h"
+#include "base/utf8.h"
 
-namespace binwake::values {
+namespace binwake {
 namespace {
 
 constexpr std::string_view kBase64Digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
@@ -187,4 +187,4 @@ bool append_if_json(Buffer& out, std::string_view text) {
   return end != nullptr;
 }
 
-}  // namespace binwake::values
+}  // namespace binwake

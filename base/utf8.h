@@ -13,7 +13,7 @@
 #endif
 
 // The inner loop of all text output: any encoding to UTF-8, plain or escaped for a JSON string.
-namespace binwake::values {
+namespace binwake {
 
 constexpr char32_t kReplacementCharacter = 0xFFFD;
 
@@ -172,4 +172,4 @@ void transcode(Buffer& out, std::string_view bytes, Read read) {
   out.commit(at);
 }
 
-}  // namespace binwake::values
+}  // namespace binwake

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <functional>
+#include <mutex>
+#include <optional>
+
+#include "binlog/transaction.h"
+#include "checkpoints/checkpoint.h"
+#include "monitor/report.h"
+#include "sink/sink.h"
+
+namespace binwake::app {
+
+// The source's log, as it was at one moment.
+struct SourceSighting {
+  static constexpr std::chrono::milliseconds kInterval{2000};
+
+  int64_t time_ms = 0;
+  std::string address;
+  binlog::Position end;
+  std::vector<binlog::FileOffset> logs;
+  double expiry_seconds = 0;  // 0 if logs do not expire
+};
+
+// What a running pipeline says of itself. Any thread may call it.
+class PipelineMeter {
+ public:
+  enum class State : uint8_t { starting, standby, publishing, retrying };
+  using Commit = std::function<void(const checkpoints::Checkpoint&)>;
+
+  // Counts what a Kafka session commits, by wrapping `commit`. When it ends, the pipeline is retrying.
+  class Session {
+   public:
+    Session(PipelineMeter& meter, const sink::Sink& sink, Commit& commit);
+    Session(const Session&) = delete;
+    Session& operator=(const Session&) = delete;
+    ~Session() { meter_.set_state(State::retrying); }
+
+   private:
+    PipelineMeter& meter_;
+  };
+
+  explicit PipelineMeter(std::string pipeline);
+
+  void set_state(State state) { state_ = state; }
+  void note_checkpoint(const checkpoints::Checkpoint& checkpoint);
+  void note_source(SourceSighting sighting);
+  void note_spill(uint64_t bytes);
+
+  monitor::Report report() const;
+
+ private:
+  void note_progress();
+  std::optional<double> lag_seconds(int64_t now) const;
+  void add_source_facts(monitor::Report& report, int64_t now) const;
+
+  std::string pipeline_;
+  int64_t started_ms_;
+  std::atomic<State> state_ = State::starting;
+
+  mutable std::mutex mutex_;
+  std::optional<checkpoints::Checkpoint> checkpoint_;
+  std::optional<SourceSighting> source_;
+  int64_t caught_up_ms_ = 0;  // all that the source had at this time is published
+  sink::Sink::Totals totals_;
+  uint64_t spilled_transactions_ = 0;
+  uint64_t spilled_bytes_ = 0;
+  monitor::Histogram commits_;
+};
+
+}  // namespace binwake::app

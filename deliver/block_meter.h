@@ -1,0 +1,19 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace binwake::deliver {
+
+// What a block's thread says of itself, for any other to read.
+struct BlockMeter {
+  enum class State : uint8_t { delivering, starting, retrying, stopped };  // from best to worst
+
+  std::atomic<State> state = State::starting;
+  std::atomic<uint64_t> events = 0;
+  std::atomic<uint64_t> dead_letters = 0;
+  std::atomic<uint64_t> retries = 0;
+  std::atomic<int64_t> oldest_ms = 0;  // the commit time of the oldest event in hand; 0 without one
+};
+
+}  // namespace binwake::deliver

@@ -1,0 +1,45 @@
+# Each `runbook` names a section of docs/runbook.md. BinwakeDown assumes a scrape job named binwake.
+groups:
+  - name: binwake
+    rules:
+      - alert: BinwakeDown
+        expr: up{job="binwake"} == 0
+        for: 2m
+        labels: {severity: page}
+        annotations: {summary: "{{ $labels.instance }} does not answer", runbook: "Nothing is published"}
+      - alert: BinwakeNotPublishing
+        expr: max by (pipeline) (binwake_state{state="publishing"}) == 0
+        for: 2m
+        labels: {severity: page}
+        annotations: {summary: "No process publishes {{ $labels.pipeline }}", runbook: "Nothing is published"}
+      - alert: BinwakeLag
+        expr: min by (pipeline) (binwake_lag_seconds) > 60
+        for: 5m
+        labels: {severity: page}
+        annotations: {summary: "{{ $labels.pipeline }} is over a minute behind", runbook: "Lag"}
+      - alert: BinwakePurgeNear
+        expr: max by (pipeline) (binwake_purge_margin_seconds) < 6 * 3600
+        for: 5m
+        labels: {severity: page}
+        annotations: {summary: "A binlog that {{ $labels.pipeline }} needs may expire within six hours", runbook: "Purged position"}
+      - alert: BinwakeXaStuck
+        expr: max by (pipeline) (binwake_xa_oldest_age_seconds) > 900
+        labels: {severity: ticket}
+        annotations: {summary: "An XA transaction of {{ $labels.pipeline }} has no outcome after 15 minutes", runbook: "Stuck XA"}
+      - alert: BinwakeDeadLetters
+        expr: sum by (pipeline) (increase(binwake_dead_letters_total[15m])) > 0
+        labels: {severity: ticket}
+        annotations: {summary: "{{ $labels.pipeline }} has set events aside", runbook: "Dead letters"}
+      - alert: BinwakeDeliveryDeadLetters
+        expr: sum by (pipeline, block) (increase(binwake_deliver_dead_letters_total[15m])) > 0
+        labels: {severity: ticket}
+        annotations: {summary: "Block {{ $labels.block }} has set events aside", runbook: "Dead letters"}
+      - alert: BinwakeDeliveryStopped
+        expr: binwake_deliver_state{state="stopped"} == 1
+        labels: {severity: page}
+        annotations: {summary: "Block {{ $labels.block }} has stopped", runbook: "Dead letters"}
+      - alert: BinwakeDeliveryLag
+        expr: max by (pipeline, block) (binwake_deliver_lag_seconds) > 300
+        for: 5m
+        labels: {severity: page}
+        annotations: {summary: "Block {{ $labels.block }} is over five minutes behind", runbook: "Lag"}

@@ -1,0 +1,127 @@
+"""A primary and its replica, of which the second takes over."""
+
+from contextlib import ExitStack
+
+import pytest
+from pipeline import Pipeline, error_of
+
+from harness import Database, Proxy
+
+both_flavours = pytest.mark.parametrize("kind", ["mysql8.4", "mariadb"])
+
+
+@pytest.fixture
+def pair(kind):
+    with ExitStack() as cleanup:
+        primary, replica = (cleanup.enter_context(Database(kind, server_id=number)) for number in (1, 2))
+        replica.follow(primary)
+        yield primary, replica
+
+
+@pytest.fixture
+def pipeline(pair, binwake, kafka, schema):
+    pipeline = Pipeline(binwake, pair[0], kafka, schema)
+    pair[1].catch_up_with(pair[0])
+    # The replica first, to show that the order does not decide.
+    pipeline.configure(source={"url": [pair[1].url, pair[0].url], "start": pair[0].gtids()})
+    return pipeline
+
+
+def promote(pipeline, replica):
+    replica.promote()
+    pipeline.database = replica
+
+
+@pytest.mark.smoke
+@both_flavours
+def test_a_promoted_candidate_is_followed_with_its_open_xa_transaction(pair, pipeline):
+    primary, replica = pair
+    assert f"candidate 127.0.0.1:{replica.port} can take over" in pipeline.binwake.run("check").stdout
+    running = pipeline.start()
+    for number, xid in ((1, "kept"), (2, "undone")):
+        pipeline.sql(f"XA START '{xid}'; INSERT INTO entries VALUES ({number}, ''); XA END '{xid}'; XA PREPARE '{xid}'")
+    pipeline.insert(3)
+    pipeline.wait_for(3, running)
+    replica.catch_up_with(primary)
+    primary.kill()
+    running.kill()
+
+    promote(pipeline, replica)
+    running = pipeline.start()
+    pipeline.sql("XA COMMIT 'kept'; XA ROLLBACK 'undone'")
+    pipeline.insert(4)
+    pipeline.wait_for(4, running)
+    running.stop()
+    by_seq = sorted(pipeline.records(), key=lambda record: record.json["transaction"]["seq"])
+    assert [record.key_json["id"] for record in by_seq] == [3, 1, 4]
+
+
+@both_flavours
+def test_a_demoted_primary_that_stays_up_is_left(pair, pipeline):
+    primary, replica = pair
+    running = pipeline.start()
+    pipeline.insert(1)
+    primary.set_read_only(True)
+    replica.catch_up_with(primary)
+    promote(pipeline, replica)
+    pipeline.insert(2)
+    pipeline.wait_for(2, running)
+    assert pipeline.published() == [1, 2]
+
+
+@both_flavours
+def test_a_replica_behind_the_same_address_is_waited_for(pair, pipeline):
+    primary, replica = pair
+    with Proxy(primary.port) as proxy:
+        pipeline.connect_through(proxy)
+        running = pipeline.start()
+        replica.query("STOP REPLICA SQL_THREAD")
+        pipeline.insert(1)
+        pipeline.wait_for(1, running)
+        proxy.server_port = replica.port
+        proxy.cut()
+        running.wait_for_log("is a replica that is behind: it lacks the transactions")
+
+        replica.query("START REPLICA SQL_THREAD")
+        replica.catch_up_with(primary)
+        promote(pipeline, replica)
+        pipeline.insert(2)
+        pipeline.wait_for(2, running)
+    assert pipeline.published() == [1, 2]
+
+
+@both_flavours
+def test_a_new_primary_that_lacks_published_transactions_stops_the_pipeline(pair, pipeline):
+    primary, replica = pair
+    running = pipeline.start()
+    replica.query("STOP REPLICA")
+    pipeline.insert(1)
+    pipeline.wait_for(1, running)
+    lost = primary.gtids()
+    primary.kill()
+    running.wait_for_log("is a replica that is behind")
+    running.kill()
+
+    # On MariaDB the first of these takes the lost transaction's number.
+    promote(pipeline, replica)
+    pipeline.insert(2)
+    pipeline.insert(3)
+    error = error_of(pipeline.catch_up(status=1))
+    assert f"lacks the transactions {lost if replica.is_mariadb else lost.replace(':1-', ':')}" in error
+    assert "source.epoch" in error
+    assert pipeline.published() == [1]
+
+
+@pytest.mark.smoke
+def test_a_half_open_connection_is_given_up(any_database, binwake, kafka, schema):
+    pipeline = Pipeline(binwake, any_database, kafka, schema)
+    with Proxy(any_database.port) as proxy:
+        pipeline.connect_through(proxy)
+        pipeline.configure(source={"heartbeat_timeout": "3s"})
+        running = pipeline.start()
+        pipeline.insert(1)
+        pipeline.wait_for(1, running)
+        proxy.black_hole()
+        pipeline.insert(2)
+        pipeline.wait_for(2, running)
+    assert "trying again" in running.stderr and pipeline.published() == [1, 2]
