@@ -243,6 +243,7 @@ Step Assembler::finish(const Event& last) {
   // MariaDB's first event has only whole seconds to tell two histories apart; its last has a query number.
   if (writer_.flavor == values::Flavor::mariadb) done.landmark = {last.start, last.digest()};
 
+  if (done.xa == XaPhase::commit) before_xa_commit_ = position_;
   if (position_.tracking == Tracking::by_gtid) position_.gtids.add(done.gtid);
   const uint64_t natural =
       position_.tracking == Tracking::by_gtid ? position_.gtids.count() : counter_at(*done.log, done.end);

@@ -38,6 +38,8 @@ class Assembler {
   const Transaction* unfinished() const { return stage_ != Stage::outside ? &transaction_ : nullptr; }
   // For a new connection, which starts at position().
   void drop_unfinished() { stage_ = Stage::outside; }
+  // Right after next() has given an XA COMMIT: goes back to before it, so that a new connection reads it again.
+  void take_back_xa_commit() { position_ = before_xa_commit_; }
 
  private:
   enum class Stage : uint8_t {
@@ -69,6 +71,7 @@ class Assembler {
 
   AssemblerOptions options_;
   Position position_;
+  Position before_xa_commit_;
   Stage stage_ = Stage::outside;
   Transaction transaction_;
   Writer writer_;

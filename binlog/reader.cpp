@@ -50,7 +50,12 @@ class ServerReader : public Reader {
     if (!events_) connect();
     std::optional<Step> step = assembler_.next(*events_);
     if (!step) throw Transient("{} ended the binlog stream", chosen_.address());
-    if (auto* transaction = std::get_if<Transaction>(&*step)) xa_.settle(*transaction);
+    try {
+      if (auto* transaction = std::get_if<Transaction>(&*step)) xa_.settle(*transaction);
+    } catch (const Transient&) {
+      assembler_.take_back_xa_commit();
+      throw;
+    }
     refusals_ = 0;
     return std::move(*step);
   }
@@ -98,22 +103,16 @@ class ServerReader : public Reader {
                   stop_);
   }
 
-  // The assembler has moved past the commit by now, so nothing transient may escape from here.
   std::optional<Changes> search(const Transaction& commit) {
     log::info("XA transaction {} was prepared before the start; fetching its rows", commit.xid);
-    return retry(stop_, [&] {
-      Server server(source_, stop_);
-      if (server.identity() != commit.log->server) {
-        throw Failure("{} became another server while an XA transaction was being fetched. Start binwake again",
-                      source_.address());
-      }
-      try {
-        return find_prepared(server, start_, commit, options_.assembly);
-      } catch (const clients::MysqlRefusal& refusal) {
-        throw Failure("{}: cannot fetch the rows of XA transaction {}: {}", commit.description(), commit.xid,
-                      refusal.what());
-      }
-    });
+    Server server(chosen_, stop_);
+    if (server.identity() != commit.log->server) throw Transient("{} has become another server", chosen_.address());
+    try {
+      return find_prepared(server, start_, commit, options_.assembly);
+    } catch (const clients::MysqlRefusal& refusal) {
+      throw Failure("{}: cannot fetch the rows of XA transaction {}: {}", commit.description(), commit.xid,
+                    refusal.what());
+    }
   }
 
   clients::MysqlOptions source_;

@@ -57,6 +57,22 @@ def test_a_promoted_candidate_is_followed_with_its_open_xa_transaction(pair, pip
 
 
 @both_flavours
+def test_a_failover_while_the_rows_of_an_xa_commit_are_fetched(pair, pipeline):
+    primary, replica = pair
+    pipeline.sql("XA START 'x'; INSERT INTO entries VALUES (1, ''); XA END 'x'; XA PREPARE 'x'")
+    pipeline.catch_up()
+    with Proxy(primary.port) as proxy:
+        pipeline.connect_through(proxy)
+        running = pipeline.start()
+        pipeline.insert(2)
+        pipeline.wait_for(2, running)
+        proxy.server_port = replica.port
+        pipeline.sql("XA COMMIT 'x'")
+        pipeline.wait_for(1, running)
+    assert "has become another server" in running.stderr and pipeline.published() == [1, 2]
+
+
+@both_flavours
 def test_a_demoted_primary_that_stays_up_is_left(pair, pipeline):
     primary, replica = pair
     running = pipeline.start()
