@@ -12,6 +12,10 @@ void require_topic(const Config& config, const checkpoints::KafkaStore& store, c
                 store.topic());
 }
 
+void refuse_missing_checkpoint(const checkpoints::KafkaStore& store) {
+  throw Failure("the checkpoint on topic {} is gone. Was the topic deleted?", store.topic());
+}
+
 std::optional<std::string> control_topic(const Config& config, const clients::KafkaClient& client) {
   std::string topic = checkpoints::internal_name(config.name(), "control");
   if (clients::partition_count(client, topic)) return topic;
@@ -30,7 +34,7 @@ KafkaSessions::KafkaSessions(const Config& config, std::string_view role, checkp
       tuning_(config.kafka().properties),
       writer_(std::move(writer)) {}
 
-void KafkaSessions::run(const std::function<void(Session&)>& work) {
+void KafkaSessions::run(const std::function<void(Session&)>& work, const std::function<bool()>& must_yield) {
   while (true) {
     try {
       return run_once(work);
@@ -51,6 +55,7 @@ void KafkaSessions::run(const std::function<void(Session&)>& work) {
     } catch (const Transient& error) {
       wait_after(error);
     }
+    if (must_yield && must_yield()) refuse_rival(true);
   }
 }
 
@@ -96,7 +101,7 @@ void KafkaSessions::yield_to_rival() {
 }
 
 void KafkaSessions::refuse_rival(bool has_checkpoint) const {
-  if (!has_checkpoint) throw Failure("the checkpoint on topic {} is gone. Was the topic deleted?", store_.topic());
+  if (!has_checkpoint) refuse_missing_checkpoint(store_);
   throw TakenOver("another process has taken over this work of pipeline \"{}\", so this one stops", config_.name());
 }
 

@@ -14,7 +14,7 @@
 
 namespace binwake::app {
 
-// Another process has stored a checkpoint since this one did.
+// Another process has stored a checkpoint since this one did, or is about to.
 class TakenOver : public Failure {
  public:
   using Failure::Failure;
@@ -35,8 +35,9 @@ class KafkaSessions {
   KafkaSessions(const Config& config, std::string_view role, checkpoints::KafkaStore store,
                 sink::DeadLetterOptions dead_letters, std::stop_token stop, std::string writer = random_id());
 
-  // Calls `work` in one session after another until it returns.
-  void run(const std::function<void(Session&)>& work);
+  // Calls `work` in one session after another until it returns. Throws TakenOver if, after a session has failed,
+  // `must_yield` says that another process has the better right to the next.
+  void run(const std::function<void(Session&)>& work, const std::function<bool()>& must_yield = {});
 
  private:
   void run_once(const std::function<void(Session&)>& work);
@@ -64,6 +65,7 @@ class KafkaSessions {
 
 // Creates the store's topic if the configuration allows. Throws Failure if it is then missing.
 void require_topic(const Config& config, const checkpoints::KafkaStore& store, const clients::KafkaClient& client);
+[[noreturn]] void refuse_missing_checkpoint(const checkpoints::KafkaStore& store);
 // The control topic's name, or nothing if it is missing and may not be created.
 std::optional<std::string> control_topic(const Config& config, const clients::KafkaClient& client);
 

@@ -45,6 +45,11 @@ std::stop_token Leadership::begin_term(const std::optional<Checkpoint>& stored) 
   return term_.emplace().get_token();
 }
 
+bool Leadership::is_outranked() {
+  const std::lock_guard lock(mutex_);
+  return outranked_;
+}
+
 void Leadership::resign() {
   const std::lock_guard lock(mutex_);
   term_.reset();
@@ -75,6 +80,7 @@ void Leadership::attend_as_one_member(const std::stop_token& done) {
       const std::lock_guard lock(mutex_);
       if (std::exchange(must_rejoin_, false)) return;
       elected_ = standing == Standing::elected;
+      outranked_ = standing == Standing::waiting;
       if (elected_) changed_.notify_all();
     }
     if (standing != Standing::waiting || std::chrono::steady_clock::now() < next_look) continue;

@@ -17,8 +17,9 @@ namespace binwake::app {
 // Decides when this process may try to publish. It is only about liveness: the transactional id keeps two publishers
 // from ever both committing, whatever this says.
 //
-// A term begins when the consumer group elects the process, and ends when another has stored a checkpoint. The one that
-// loses joins the group again as its youngest member, so it does not win the next election and fence back.
+// A term begins when the consumer group elects the process. It ends when another has stored a checkpoint, or when a
+// session fails while another is elected. The one that loses joins the group again as its youngest member, so it does
+// not win the next election and fence back.
 class Leadership {
  public:
   // Called about once a second while waiting, with the checkpoint if there is one. Returns whether to go on waiting.
@@ -30,6 +31,9 @@ class Leadership {
 
   // Returns a token that is stopped when the term ends or the process is to stop; nothing if `watch` gave up.
   std::optional<std::stop_token> await_term(const Watch& watch);
+  // Whether the group has elected another member. That one may have fenced this process and not yet have committed, and
+  // fencing back could keep it from ever doing so.
+  bool is_outranked();
   void resign();
 
  private:
@@ -45,6 +49,7 @@ class Leadership {
   std::mutex mutex_;
   std::condition_variable_any changed_;
   bool elected_ = false;
+  bool outranked_ = false;
   bool must_rejoin_ = false;
   bool has_resigned_ = false;
   std::exception_ptr refusal_;

@@ -26,7 +26,8 @@ class Publisher {
     while (const auto term = leadership.await_term(std::bind_front(&Publisher::stand_by, this))) {
       try {
         KafkaSessions(config_, "publisher", live_store(config_, *term), config_.dead_letters, *term, leadership.name())
-            .run([&](KafkaSessions::Session& session) { publish(session, *term); });
+            .run([&](KafkaSessions::Session& session) { publish(session, *term); },
+                 [&] { return leadership.is_outranked(); });
         if (!term->stop_requested()) return;
       } catch (const TakenOver&) {
         // As when the term is ended.
@@ -43,10 +44,13 @@ class Publisher {
   bool stand_by(const std::optional<Checkpoint>& stored) {
     meter_.set_state(State::standby);
     if (stored) meter_.note_checkpoint(*stored);
+    has_seen_checkpoint_ = has_seen_checkpoint_ || stored;
     return !(until_caught_up_ && stored && stored->position.has_reached(launch_) && !has_pending(stored->snapshots));
   }
 
   void publish(KafkaSessions::Session& session, const std::stop_token& term) {
+    // Beginning anew would go back to source.start, or to when this process was launched.
+    if (has_seen_checkpoint_ && !session.stored) refuse_missing_checkpoint(live_store(config_, term));
     const PipelineMeter::Session metered(meter_, session.sink, session.commit);
     if (session.stored) meter_.note_checkpoint(*session.stored);
     std::optional<ReadAhead> reader;
@@ -61,6 +65,7 @@ class Publisher {
       plan_configured_snapshots(config_.rules, server, start.position.tracking, !session.stored, start.snapshots);
       // At the first start this fixes what "now" was. At every start it tells a fenced process who fenced it.
       session.commit(start);
+      has_seen_checkpoint_ = true;
       meter_.set_state(State::publishing);
       reader.emplace(follow_source(config_, server, start.position, [this](bool connected) {
         meter_.set_state(connected ? State::publishing : State::retrying);
@@ -84,6 +89,7 @@ class Publisher {
   PipelineMeter& meter_;
   binlog::Position launch_;
   bool until_caught_up_;
+  bool has_seen_checkpoint_ = false;
 };
 
 }  // namespace

@@ -1,11 +1,13 @@
 """Two processes with one configuration. How long a takeover lasts is a benchmark."""
 
 import signal
+import threading
 import time
 
 import pytest
+from pipeline import error_of
 
-from harness import Monitor, wait_until
+from harness import Monitor, Proxy, wait_until
 
 
 def stand_by(pipeline, *arguments):
@@ -113,3 +115,35 @@ def test_a_standby_ends_on_sigterm(pipeline):
     pipeline.insert(1)
     pipeline.wait_for(1, leader)
     assert terms_of(leader) == [1]
+
+
+def test_a_slow_source_does_not_make_two_processes_fence_each_other_in_turns(pipeline):
+    with Proxy(pipeline.database.port) as proxy:
+        pipeline.connect_through(proxy)
+        first = pipeline.start()
+        second = stand_by(pipeline)
+        first.signal(signal.SIGSTOP)
+        # The second asks the source only after it has fenced the first, which wakes before the second has committed.
+        asked = threading.Event()
+        proxy.on_request = lambda data: (asked.set(), time.sleep(0.4))
+        assert asked.wait(60)
+        pipeline.insert(1)
+        first.signal(signal.SIGCONT)
+        first.wait_for_log("stands by", timeout=40)
+        proxy.on_request = lambda data: None
+        pipeline.wait_for(1, second)
+    assert pipeline.published() == [1]
+
+
+def test_a_standby_does_not_begin_anew_when_the_checkpoint_is_gone(pipeline, kafka):
+    leader = pipeline.start()
+    standby = stand_by(pipeline)
+    pipeline.insert(1)
+    pipeline.wait_for(1, leader)
+    standby.signal(signal.SIGSTOP)
+    leader.stop()
+    kafka.delete_topic(pipeline.checkpoint_topic)
+    kafka.create_topic(pipeline.checkpoint_topic, 1, {"cleanup.policy": "compact"})
+    standby.signal(signal.SIGCONT)
+    assert "Was the topic deleted?" in error_of(standby.wait(status=1, timeout=40))
+    assert pipeline.published() == [1]
