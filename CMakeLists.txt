@@ -52,12 +52,14 @@ binwake_library(monitor binwake_clients prometheus-cpp::core)
 binwake_library(app binwake_monitor binwake_deliver binwake_sink binwake_checkpoints binwake_snapshot tomlplusplus::tomlplusplus CLI11::CLI11)
 set_source_files_properties(app/command_line.cpp PROPERTIES COMPILE_DEFINITIONS BINWAKE_VERSION="${PROJECT_VERSION}")
 
-add_executable(binwake app/main.cpp)
-target_link_libraries(binwake PRIVATE binwake_app)
 # librdkafka allocates each record on one thread and frees it on another, which glibc's allocator does slowly.
 if(jemalloc_FOUND AND NOT BINWAKE_SANITIZE)
-  target_link_libraries(binwake PRIVATE PkgConfig::jemalloc)
+  set(allocator PkgConfig::jemalloc)
 endif()
+add_executable(binwake app/main.cpp)
+target_link_libraries(binwake PRIVATE binwake_app ${allocator})
+add_executable(bare_producer bench/bare_producer.cpp)
+target_link_libraries(bare_producer PRIVATE binwake_clients ${allocator})
 
 if(BINWAKE_SANITIZE STREQUAL thread)
   target_sources(binwake PRIVATE tests/tsan.cpp)

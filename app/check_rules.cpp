@@ -111,6 +111,7 @@ class RuleCheck {
     for (const std::string& doubt : plan.doubts()) report_.fail(doubt);
     for (const mapper::RowPlan& rows : plan.rows) {
       topics_.insert(rows.topic);
+      if (rows.debezium) check_debezium(table, rows);
       if (!rows.key.empty()) continue;
       report_.warn(rows.projection.columns().describe(
           "it has no primary key, so its records have no key and all go to one partition. Choose columns with `key`"));
@@ -122,6 +123,29 @@ class RuleCheck {
     for (const mapper::IncludePlan& include : plan.events.includes) {
       check_match(table, include.part, include.match);
       for (const mapper::MatchSide& side : include.part.includes) check_match(table, include.part, side);
+    }
+  }
+
+  void check_debezium(const snapshot::TableInfo& table, const mapper::RowPlan& rows) {
+    const auto warn = [&](const snapshot::ColumnInfo& column, std::string_view doubt, std::string_view setting) {
+      report_.warn(rows.projection.columns().describe(
+          fmt::format("column \"{0}\" {1}. If so, add \"{2}.{0}\" = {{ {3} }} to [debezium.columns]", column.name,
+                      doubt, table.name.dotted(), setting)));
+    };
+    for (const mapper::Projection::Field& field : rows.projection.fields()) {
+      const snapshot::ColumnInfo& column = table.columns[field.column];
+      if (!rules_.debezium.told_of(table.name, column.name).name.empty()) continue;
+      const bool is_in_key = std::ranges::count(rows.key, field.column, &mapper::Projection::Field::column) > 0;
+      if (is_in_key && column.has_default && rules_.debezium.key_schemas) {
+        warn(column,
+             "has a default that the log lacks, and Debezium's keys may have it in their schema, and so go to other "
+             "partitions",
+             "default = ...");
+      } else if (column.full_type == "tinyint(1)") {
+        warn(column, "may be true or false in Debezium's records", "type = \"boolean\"");
+      } else if (column.full_type.starts_with("float(")) {
+        warn(column, "may be a double in Debezium's records", "type = \"double\"");
+      }
     }
   }
 

@@ -154,7 +154,7 @@ Config Config::read_for_delivery(const std::string& path) {
 
 Config Config::from(const Setting& root, const std::string& path) {
   root.allow({"name", "source", "kafka", "errors", "limits", "snapshot", "tables", "rows", "outbox", "event", "context",
-              "deliver", "http", "log"});
+              "debezium", "deliver", "http", "log"});
   Config config{.path = path};
   config.rules.pipeline = read_short_name(root["name"]);
   read_source(config, root["source"]);

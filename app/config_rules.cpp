@@ -5,6 +5,7 @@
 #include <set>
 
 #include "app/config_conditions.h"
+#include "app/config_debezium.h"
 #include "base/text.h"
 
 namespace binwake::app {
@@ -80,13 +81,13 @@ class RuleReader {
 
   mapper::RowsRule rows(const Setting& block) const {
     block.allow(with_shape_keys({"tables", "exclude", "topic", "key", "unique_keys", "format", "snapshot"}));
-    block["format"].choice({"native"});
     mapper::RowsRule rule{label_of(block), read_tables(block["tables"])};
     if (!block["exclude"].items().empty()) rule.exclude = read_tables(block["exclude"]);
     if (block["topic"].exists()) rule.topic = read_table_topic(block["topic"]);
     rule.key = block["key"].names();
     rule.unique_keys = block["unique_keys"].flag(false);
     rule.snapshot = block["snapshot"].flag(false);
+    rule.debezium = block["format"].choice({"native", "debezium"}) == 1;
     rule.shape = read_shape(block);
     return rule;
   }
@@ -99,10 +100,12 @@ class RuleReader {
     const auto column = [&](const char* role) { return columns[role].text_or(role); };
     rule.columns = {column("id"), column("aggregatetype"), column("aggregateid"), column("type"), column("payload")};
     if (block["topic"].exists()) rule.topic = read_topic(block["topic"]);
-    rule.headers = read_headers(block["headers"]);
     rule.payload = static_cast<mapper::OutboxRule::Payload>(block["payload"].choice({"auto", "json", "text", "bytes"}));
     rule.snapshot = block["snapshot"].flag(false);
-    rule.cloudevents = block["format"].choice({"native", "cloudevents"}) == 1;
+    const size_t format = block["format"].choice({"native", "cloudevents", "debezium"});
+    rule.cloudevents = format == 1;
+    rule.debezium = format == 2;
+    rule.headers = read_headers(block["headers"], rule.debezium);
     return rule;
   }
 
@@ -156,7 +159,7 @@ class RuleReader {
     return tables;
   }
 
-  static mapper::NamePairs read_headers(const Setting& setting) {
+  static mapper::NamePairs read_headers(const Setting& setting, bool for_debezium) {
     mapper::NamePairs headers;
     if (setting.kind() == Setting::Kind::table) {
       headers = read_pairs(setting);
@@ -165,7 +168,7 @@ class RuleReader {
     }
     for (const auto& [header, column] : headers) {
       for (const char* ours : {"id", "type", "source", "ts_ms", "seq", "xid", "context", "replay"}) {
-        if (header == ours)
+        if (header == ours && (!for_debezium || header == "id" || header == "replay"))
           setting.refuse(fmt::format("binwake sets the header \"{}\" itself. Choose another name", ours));
       }
     }
@@ -197,6 +200,7 @@ class RuleReader {
 
 void read_rules(mapper::Rules& rules, const Setting& root) {
   const RuleReader reader(root["tables"]);
+  rules.debezium = read_debezium(root["debezium"]);
   std::set<std::string> context_names;
   for (const Setting& block : root["rows"].items()) rules.rows.push_back(reader.rows(block));
   for (const Setting& block : root["outbox"].items()) rules.outboxes.push_back(reader.outbox(block));

@@ -30,21 +30,18 @@ std::string recovery_commands(const Config& config) {
 
 // The stored position under a raised epoch, if the source still has it.
 std::optional<Position> carry_over(binlog::Server& server, const Position& stored) {
-  const auto give_up = [](const Error& lost) {
-    log::warning("{}. The epoch was raised, so the pipeline begins again at its start position", lost.what());
-    return std::nullopt;
-  };
   try {
     binlog::verify_position(server, stored);
   } catch (const binlog::PositionLost& lost) {
-    return give_up(lost);
-  } catch (const binlog::SourceBehind& behind) {
-    return give_up(behind);
+    log::warning("{}. The epoch was raised, so the pipeline begins again at its start position", lost.what());
+    return std::nullopt;
   }
   if (stored.tracking == binlog::Tracking::by_gtid) return stored;
   // A new epoch is the one moment at which sequence numbers may change from counting bytes to counting GTIDs.
   Position position = binlog::locate(server, binlog::FileOffset{stored.log.name, stored.offset});
   position.prepared = stored.prepared;
+  position.sent_of_next = stored.sent_of_next;
+  position.earlier_xa_sent = stored.earlier_xa_sent;
   return position;
 }
 

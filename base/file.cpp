@@ -55,6 +55,8 @@ File File::duplicate(int descriptor, std::string name) {
 }
 
 File File::standard_output() {
+  // With a pipe's usual 64 KB, the two ends spend more time waking each other than copying. Other files ignore this.
+  ::fcntl(STDOUT_FILENO, F_SETPIPE_SZ, 1 << 20);
   return duplicate(STDOUT_FILENO, "standard output");
 }
 

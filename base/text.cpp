@@ -61,14 +61,18 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 }
 
 std::string to_hex(std::string_view bytes) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
   std::string hex(bytes.size() * 2, '0');
-  for (size_t i = 0; i < bytes.size(); ++i) {
-    const auto byte = static_cast<uint8_t>(bytes[i]);
-    hex[2 * i] = kDigits[byte >> 4];
-    hex[2 * i + 1] = kDigits[byte & 15];
-  }
+  put_hex(hex.data(), bytes);
   return hex;
+}
+
+char* put_hex(char* at, std::string_view bytes) {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  for (const char byte : bytes) {
+    *at++ = kDigits[static_cast<uint8_t>(byte) >> 4];
+    *at++ = kDigits[byte & 15];
+  }
+  return at;
 }
 
 std::optional<std::string> from_hex(std::string_view hex) {

@@ -20,6 +20,7 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 
 std::string to_hex(std::string_view bytes);
+char* put_hex(char* at, std::string_view bytes);
 std::optional<std::string> from_hex(std::string_view hex);
 // With control characters as \xNN.
 std::string printable(std::string_view text);

@@ -16,13 +16,19 @@ from .deliver_search import deliver_search
 from .deliver_sql import deliver_sql
 from .drain import drain
 from .events import events
+from .latency import latency
 from .rig import Figures, Rig
+from .rivals import long_backlog, many_tables, rivals
 from .snapshot import snapshot
 from .tail import tail
 from .takeover import takeover
 
 # A benchmark yields one line of figures for each case. Its docstring is its help.
 BENCHMARKS: dict[str, Callable[[Rig], Iterator[Figures]]] = {
+    "rivals": rivals,
+    "latency": latency,
+    "many-tables": many_tables,
+    "long-backlog": long_backlog,
     "drain": drain,
     "tail": tail,
     "big-transaction": big_transaction,
@@ -73,10 +79,12 @@ def print_table_line(figures: Figures, with_heading: bool) -> None:
     print("".join(cell.rjust(width) for cell, width in zip(cells, widths)), flush=True)
 
 
-def save(name: str, result: dict[str, object]) -> None:
+def save(name: str, result: dict[str, object], ratios: dict[str, float]) -> None:
     earlier = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
     RESULTS.parent.mkdir(exist_ok=True)
-    RESULTS.write_text(json.dumps({**earlier, name: result}, indent=2) + "\n")
+    RESULTS.write_text(
+        json.dumps({**earlier, name: result, "ratios": {**earlier.get("ratios", {}), **ratios}}, indent=2) + "\n"
+    )
 
 
 def main() -> None:
@@ -90,7 +98,8 @@ def main() -> None:
             for figures in BENCHMARKS[name](rig):
                 print_table_line(figures, with_heading=not cases)
                 cases.append(figures)
-            save(name, {**conditions, "cases": cases})
+            save(name, {**conditions, "cases": cases}, rig.ratios)
+    print("".join(f"\n{name}: {ratio}" for name, ratio in rig.ratios.items()))
     print(f"\nSaved in {RESULTS.relative_to(ROOT)}")
 
 

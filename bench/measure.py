@@ -21,6 +21,10 @@ class Usage:
     def median(runs: Sequence["Usage"]) -> "Usage":
         return Usage(*(statistics.median(values) for values in zip(*map(astuple, runs))))
 
+    @staticmethod
+    def best(runs: Sequence["Usage"]) -> "Usage":
+        return Usage(*map(min, zip(*map(astuple, runs))))
+
     def figures(self, rows: int) -> dict[str, float]:
         return {
             "rows": rows,

@@ -3,9 +3,11 @@
 import itertools
 import os
 import zlib
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property
+from pathlib import Path
 
 from harness import WORKLOADS, Binwake, Database, Kafka, default_kind
 from harness.binwake import binary_path
@@ -35,11 +37,15 @@ class Rig(Workspace):
     def __init__(self, scale: float, runs: int) -> None:
         super().__init__("binwake-bench")
         self.scale, self.runs = scale, runs
+        self.ratios: dict[str, float] = {}
         self._databases: dict[str, Database] = {}
         self._pipeline_numbers = itertools.count(1)
 
     def scaled(self, rows: int) -> int:
         return max(1, round(rows * self.scale))
+
+    def new_name(self) -> str:
+        return f"bench{next(self._pipeline_numbers)}"
 
     @cached_property
     def binwake(self) -> Binwake:
@@ -55,34 +61,41 @@ class Rig(Workspace):
             self._databases[workload.call] = self._cleanup.enter_context(loaded_database(workload))
         return self._databases[workload.call]
 
+    def configure(self, name: str, database: Database, workload: Workload, start: str = "earliest") -> Path:
+        source = {"url": database.url, "start": start, "tls": "disabled"}
+        servers = {"source": source, "kafka": {"brokers": self.kafka.brokers}}
+        return self.binwake.configure({"name": name, **servers, **workload.publishing})
+
     def publish(
         self,
         database: Database,
         workload: Workload,
         start: str = "earliest",
         beside: AbstractContextManager[None] = nullcontext(),
+        name: str | None = None,
     ) -> Usage:
         """Measures a new pipeline as it sends the workload to Kafka, then checks that every row arrived once."""
-        name = f"bench{next(self._pipeline_numbers)}"
-        servers = {"source": {"url": database.url, "start": start}, "kafka": {"brokers": self.kafka.brokers}}
-        config = self.binwake.configure({"name": name, **servers, **workload.publishing})
+        name = name or self.new_name()
+        config = self.configure(name, database, workload, start)
         with beside:
             usage, _ = measure([binary_path(), "run", "-c", config, "--until-caught-up"])
-        arrived = 0
-        for pattern, select_keys in workload.keys.items():
-            topic = pattern.format(name=name)
-            arrived += self._check_keys(topic, database, select_keys)
-            self.kafka.delete_topic(topic)
-        if arrived != workload.rows:
-            raise RuntimeError(f"{arrived} rows of {workload.name} arrived, not {workload.rows}")
+        self.check_arrival(name, database, workload)
         return usage
 
-    def _check_keys(self, topic: str, database: Database, select_keys: str) -> int:
-        count = checksum = 0
-        for record in self.kafka.scan(topic):
-            count += 1
-            checksum += zlib.crc32(record.key or b"")
-        expected = database.query(f"SELECT COUNT(*), SUM(CRC32(k)) FROM ({select_keys}) AS expected")[0]
-        if (count, checksum) != expected:
-            raise RuntimeError(f"the count and checksum of {topic}'s keys are {count, checksum}, not {expected}")
-        return count
+    def check_arrival(self, name: str, database: Database, workload: Workload) -> float:
+        """Checks that every row is on the topics once, and deletes them. Returns the span of the records' times."""
+        topics = {pattern.format(name=name): select_keys for pattern, select_keys in workload.keys.items()}
+        counts, checksums, times = Counter[str](), Counter[str](), set()
+        for record in self.kafka.scan(*topics):
+            counts[record.topic] += 1
+            checksums[record.topic] += zlib.crc32(record.key or b"")
+            times.add(record.timestamp_ms)
+        with database.connect() as session:
+            for topic, select_keys in topics.items():
+                expected = session.query(f"SELECT COUNT(*), SUM(CRC32(k)) FROM ({select_keys}) AS expected")[0]
+                if (found := (counts[topic], checksums[topic])) != expected:
+                    raise RuntimeError(f"the count and checksum of {topic}'s keys are {found}, not {expected}")
+        if counts.total() != workload.rows:
+            raise RuntimeError(f"{counts.total()} rows of {workload.name} arrived, not {workload.rows}")
+        self.kafka.delete_topic(*topics)
+        return (max(times) - min(times)) / 1000

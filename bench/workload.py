@@ -1,7 +1,7 @@
 """The workloads: how each is loaded, how it is published, and which keys must arrive."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 ROW_KEY = """CONCAT('{"id":', id, '}')"""
 
@@ -40,4 +40,27 @@ def bulk(rows: int, rows_per_transaction: int = 1000) -> Workload:
         rows=transactions * rows_each,
         publishing={"rows": [{"tables": ["bulk.wide"]}]},
         keys={"{name}.bulk.wide": f"SELECT {ROW_KEY} AS k FROM bulk.wide"},
+    )
+
+
+def tenants(rows: int, tables: int) -> Workload:
+    """Transactions of five rows, each in the next of many tables."""
+    transactions = max(tables, rows // 5)
+    return Workload(
+        name="tenants",
+        call=f"CALL fill_tenants({tables}, {transactions})",
+        rows=transactions * 5,
+        publishing={"rows": [{"tables": ["tenants.*"]}]},
+        keys={f"{{name}}.tenants.t{n}": f"SELECT {ROW_KEY} AS k FROM tenants.t{n}" for n in range(tables)},
+    )
+
+
+def as_debezium(workload: Workload) -> Workload:
+    """All of its tables as row events, in the leanest form that Debezium has."""
+    keys = {topic: select for topic, select in workload.keys.items() if not topic.startswith("outbox")}
+    if workload.name == "shop":
+        keys["{name}.shop.outbox"] = """SELECT CONCAT('{"id":"', id, '"}') AS k FROM shop.outbox"""
+    rows = [{"tables": [f"{workload.name}.*"], "format": "debezium"}]
+    return replace(
+        workload, keys=keys, publishing={"rows": rows, "debezium": {"schemas": False, "context_headers": False}}
     )

@@ -124,9 +124,11 @@ std::optional<Step> Assembler::begin(const Event& event, const EventSource& sour
                   .log = source.log(),
                   .start = event.start,
                   .landmark = {event.start, event.digest()},
-                  .commit_time_ms = head.commit_time_ms,
+                  .commit_time_ms = head.commit_time_us / 1000,
+                  .commit_microseconds = static_cast<uint32_t>(head.commit_time_us % 1000),
                   .server_id = event.header.server_id,
                   .xid = std::move(head.xid)};
+  events_ = 0;
   savepoints_.clear();
   notes_.clear();
   rows_.begin_transaction(writer_);
@@ -152,10 +154,11 @@ std::optional<Step> Assembler::begin(const Event& event, const EventSource& sour
 void Assembler::take_inside(const Event& event) {
   if (stage_ == Stage::complete) throw DecodeError("a compressed transaction goes on after its end");
   const EventType type = event.header.type;
+  ++events_;
   if (type == EventType::table_map) {
     if (collecting()) rows_.add_table_map(event);
   } else if (RowCollector::holds_rows(type)) {
-    if (collecting()) rows_.add_rows(event, transaction_.changes);
+    if (collecting()) rows_.add_rows(event, events_, transaction_.changes);
   } else if (type == EventType::xid) {
     stage_ = Stage::complete;
   } else if (type == EventType::query || type == EventType::compressed_query || type == EventType::execute_load_query) {
@@ -177,6 +180,7 @@ void Assembler::take_statement(const Event& event) {
   const Query query = parse_query(event, query_text_);
   Statement statement = classify(query, writer_.flavor);
   Changes& changes = transaction_.changes;
+  transaction_.thread_id = query.thread_id;
   switch (statement.kind) {
     case Kind::xa_start: transaction_.xid = statement.name; [[fallthrough]];
     case Kind::begin: stage_ = Stage::open; return;
@@ -243,6 +247,7 @@ Step Assembler::finish(const Event& last) {
   // MariaDB's first event has only whole seconds to tell two histories apart; its last has a query number.
   if (writer_.flavor == values::Flavor::mariadb) done.landmark = {last.start, last.digest()};
 
+  done.sent = position_.sent_of(done);
   if (done.xa == XaPhase::commit) before_xa_commit_ = position_;
   if (position_.tracking == Tracking::by_gtid) position_.gtids.add(done.gtid);
   const uint64_t natural =

@@ -74,6 +74,7 @@ class Assembler {
   Position before_xa_commit_;
   Stage stage_ = Stage::outside;
   Transaction transaction_;
+  uint32_t events_ = 0;  // after its first
   Writer writer_;
   Savepoints savepoints_;
   std::vector<Note> notes_;

@@ -11,6 +11,8 @@ namespace {
 constexpr size_t kFileBlockBytes = size_t{256} << 10;
 
 struct Header {
+  uint64_t offset;
+  uint32_t event;
   uint32_t size;
   uint32_t table;
   Change::Kind kind;
@@ -27,7 +29,13 @@ uint32_t Changes::add_table(std::shared_ptr<const TableMap> table) {
 }
 
 void Changes::add(const Change& change, const SpillOptions& options) {
-  const Header header{static_cast<uint32_t>(change.bytes.size()), change.table, change.kind, change.rows_kind, 0};
+  const Header header{change.offset,
+                      change.event,
+                      static_cast<uint32_t>(change.bytes.size()),
+                      change.table,
+                      change.kind,
+                      change.rows_kind,
+                      0};
   memory_.append({reinterpret_cast<const char*>(&header), sizeof header});
   const size_t limit = spilled() ? std::min(kFileBlockBytes, options.memory_bytes) : options.memory_bytes;
   if (memory_.size() + change.bytes.size() <= limit) {
@@ -70,7 +78,7 @@ bool Changes::Cursor::next(Change& change) {
   if (offset_ == changes_.size()) return false;
   Header header{};
   std::memcpy(&header, take(sizeof header).data(), sizeof header);
-  change = {header.kind, header.rows_kind, header.table, take(header.size)};
+  change = {header.kind, header.rows_kind, header.table, take(header.size), header.event, header.offset};
   return true;
 }
 

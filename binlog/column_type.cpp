@@ -39,7 +39,9 @@ Column decimal(ByteReader& metadata) {
 Column bit(ByteReader& metadata) {
   const uint32_t odd_bits = metadata.u8();
   const uint32_t whole_bytes = metadata.u8();
-  return fixed(Kind::bit, within(whole_bytes + (odd_bits != 0 ? 1 : 0), 0, 8, "the number of bytes of a BIT"));
+  return {.kind = Kind::bit,
+          .size = within(whole_bytes + (odd_bits != 0 ? 1 : 0), 0, 8, "the number of bytes of a BIT"),
+          .precision = static_cast<uint8_t>(8 * whole_bytes + odd_bits)};
 }
 
 Column blob(Kind kind, ByteReader& metadata) {

@@ -17,7 +17,7 @@ void check_mysql_gtid(const Gtid& gtid) {
 
 void take_commit_time(GroupHead& head, uint64_t microseconds) {
   // A transaction replicated from a server that does not log it has none.
-  if (microseconds != 0) head.commit_time_ms = static_cast<int64_t>(microseconds / 1000);
+  if (microseconds != 0) head.commit_time_us = static_cast<int64_t>(microseconds & INT64_MAX);
 }
 
 void parse_mysql(GroupHead& head, ByteReader reader, bool anonymous) {
@@ -118,7 +118,7 @@ void read_status_variables(Query& query, ByteReader reader) {
 
 GroupHead parse_group_head(const Event& event) {
   GroupHead head;
-  head.commit_time_ms = int64_t{event.header.timestamp} * 1000;
+  head.commit_time_us = int64_t{event.header.timestamp} * 1'000'000;
   const ByteReader reader(event.body);
   switch (event.header.type) {
     case EventType::mariadb_gtid: parse_mariadb(head, reader, event.header.server_id); break;
@@ -135,12 +135,12 @@ XaPrepare parse_xa_prepare(const Event& event) {
 Query parse_query(const Event& event, Buffer& scratch) {
   constexpr size_t kLoadFileFieldBytes = 13;
   ByteReader reader(event.body);
-  reader.skip(8);
+  Query query{.thread_id = reader.u32()};
+  reader.skip(4);
   const uint8_t db_bytes = reader.u8();
   reader.skip(2);
   const uint16_t status_bytes = reader.u16();
   if (event.header.type == EventType::execute_load_query) reader.skip(kLoadFileFieldBytes);
-  Query query;
   read_status_variables(query, ByteReader(reader.bytes(status_bytes)));
   query.default_db = reader.bytes(db_bytes);
   reader.skip(1);

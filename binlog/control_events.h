@@ -14,7 +14,7 @@ namespace binwake::binlog {
 // What the first event of a group says of it.
 struct GroupHead {
   Gtid gtid;
-  int64_t commit_time_ms = 0;
+  int64_t commit_time_us = 0;
   bool open = false;  // whether it runs to a COMMIT or the like; on MySQL a BEGIN follows to say so
   std::string xid;    // MariaDB only
 };
@@ -31,6 +31,7 @@ struct Query {
   uint64_t sql_mode = 0;
   uint16_t client_collation = 0;     // 0 if not logged
   bool lacks_database_list = false;  // MySQL lists the databases that a statement-format session has opened tables in
+  uint32_t thread_id = 0;
 };
 // The text of a compressed query goes into `scratch`.
 Query parse_query(const Event& event, Buffer& scratch);

@@ -45,7 +45,9 @@ bool is_gtid_tag(std::string_view tag) {
 std::string Gtid::text() const {
   if (style == Style::none) return "";
   if (style == Style::mariadb) return fmt::format("{}-{}-{}", domain, server_id, number);
-  return fmt::format("{}:{}{}{}", uuid_text(origin.uuid), origin.tag, origin.tag.empty() ? "" : ":", number);
+  std::string text = uuid_text(origin.uuid);
+  if (!origin.tag.empty()) text.append(":").append(origin.tag);
+  return text.append(":").append(std::to_string(number));
 }
 
 std::optional<GtidSet> GtidSet::parse(std::string_view text) {
@@ -183,6 +185,11 @@ void GtidSet::merge(const GtidSet& other) {
 
 void GtidSet::add_range(const GtidOrigin& origin, Range range) {
   std::vector<Range>& ranges = ranges_[origin];
+  if (!ranges.empty() && ranges.back().last + 1 == range.first) {
+    ranges.back().last = range.last;
+    count_ += range.last - range.first + 1;
+    return;
+  }
   const auto from =
       std::partition_point(ranges.begin(), ranges.end(), [&](const Range& it) { return it.last + 1 < range.first; });
   auto to = from;

@@ -26,19 +26,7 @@ class Locator {
   }
 
   Position operator()(const FileOffset& place) const {
-    const std::vector<FileOffset> logs = server_.logs();
-    const auto log =
-        std::find_if(logs.begin(), logs.end(), [&](const FileOffset& it) { return it.file == place.file; });
-    if (log == logs.end() && log_number(place.file) < log_number(logs.front().file)) refuse_purged(place.text());
-    if (log == logs.end() && log_number(place.file) > log_number(logs.back().file)) refuse_future(place.text());
-    if (log == logs.end()) {
-      throw Failure("{} has no log {}. Its logs run from {} to {}", server_.address(), place.file, logs.front().file,
-                    logs.back().file);
-    }
-    if (place.offset > log->offset && log + 1 == logs.end()) refuse_future(place.text());
-    if (place.offset > log->offset) {
-      throw Failure("{} is past the end of that log. The nearest position that works is {}", place.text(), log->text());
-    }
+    require_logged(place);
     return before_first(place.file, [&](const Transaction& next) {
       if (next.log->name != place.file || next.start >= place.offset) return true;
       if (next.end <= place.offset) return false;
@@ -87,12 +75,50 @@ class Locator {
     return before_first(log->file, [&](const Transaction& next) { return next.commit_time_ms >= from_ms; });
   }
 
+  Position operator()(const DebeziumOffset& offset) const {
+    require_logged(offset.at);
+    std::optional<uint64_t> begun;
+    Position position = before_first(offset.at.file, [&](const Transaction& next) {
+      if (next.log->name != offset.at.file || next.start >= offset.at.offset) return true;
+      if (next.end > offset.at.offset) begun = next.start;
+      return begun.has_value();
+    });
+    // The connector adds a statement's GTID only when the next one comes.
+    if (offset.gtids && position.tracking == Tracking::by_gtid &&
+        (!position.gtids.contains(*offset.gtids) || position.gtids.without(*offset.gtids).count() > 1)) {
+      throw Failure(
+          "the connector's GTIDs are not those of {} at {}. Read from the server that it read; or if it filtered "
+          "GTIDs, take them out of the offset",
+          server_.address(), offset.at.text());
+    }
+    if (begun) position.sent_of_next = offset.part_sent(server_, *begun);
+    position.prepared.clear();
+    position.earlier_xa_sent = true;
+    return position;
+  }
+
   Position operator()(const SavedName& saved) const {
     throw UsageError("the saved position \"{}\" is kept in Kafka, so it needs a configuration with [kafka]",
                      saved.name);
   }
 
  private:
+  void require_logged(const FileOffset& place) const {
+    const std::vector<FileOffset> logs = server_.logs();
+    const auto log =
+        std::find_if(logs.begin(), logs.end(), [&](const FileOffset& it) { return it.file == place.file; });
+    if (log == logs.end() && log_number(place.file) < log_number(logs.front().file)) refuse_purged(place.text());
+    if (log == logs.end() && log_number(place.file) > log_number(logs.back().file)) refuse_future(place.text());
+    if (log == logs.end()) {
+      throw Failure("{} has no log {}. Its logs run from {} to {}", server_.address(), place.file, logs.front().file,
+                    logs.back().file);
+    }
+    if (place.offset > log->offset && log + 1 == logs.end()) refuse_future(place.text());
+    if (place.offset > log->offset) {
+      throw Failure("{} is past the end of that log. The nearest position that works is {}", place.text(), log->text());
+    }
+  }
+
   // The position before the first transaction that `is_next` accepts, from the start of a log on; or else the end.
   Position before_first(const std::string& log, const std::function<bool(const Transaction&)>& is_next) const {
     // GTIDs that came with a restored backup are in no log, yet done.
@@ -153,6 +179,7 @@ bool is_saved_name(std::string_view text) {
 
 Place parse_place(std::string_view text) {
   text = trim(text);
+  if (text.starts_with('{')) return DebeziumOffset::parse(text);
   if (equal_ignoring_case(text, "now")) return Now{};
   if (equal_ignoring_case(text, "earliest")) return Earliest{};
   if (const auto time = parse_time(text)) return Time{*time};

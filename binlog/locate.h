@@ -6,6 +6,7 @@
 #include <string_view>
 #include <variant>
 
+#include "binlog/debezium_offset.h"
 #include "binlog/position.h"
 #include "binlog/server.h"
 
@@ -21,7 +22,7 @@ struct SavedName {
 };
 
 // A position as people write it: a POS.
-using Place = std::variant<Now, Earliest, FileOffset, GtidSet, Time, SavedName>;
+using Place = std::variant<Now, Earliest, FileOffset, GtidSet, Time, SavedName, DebeziumOffset>;
 
 // Throws UsageError, which lists the forms.
 Place parse_place(std::string_view text);

@@ -46,11 +46,22 @@ struct Landmark {
   uint32_t digest = 0;
 };
 
+// The rows of a transaction that Debezium has published: those before one of its events, and the first of that event's.
+struct SentPart {
+  uint32_t event = 0;
+  uint32_t rows = 0;
+
+  bool has(uint32_t other_event, uint32_t row) const {
+    return other_event < event || (other_event == event && row < rows);
+  }
+};
+
 struct PreparedXa {
   FileOffset at;
   std::string server;  // whose logs `at` is in
   std::string gtid;
   int64_t time_ms = 0;
+  SentPart sent;
 };
 
 enum class Tracking : uint8_t { undecided, by_file, by_gtid };
@@ -65,10 +76,14 @@ struct Position {
   uint64_t counter = 0;  // of the latest transaction; grows with commit order
   int64_t commit_time_ms = 0;
   std::map<std::string, PreparedXa> prepared;  // by xid
+  // After a cut-over from Debezium, which publishes XA transactions when they are prepared:
+  SentPart sent_of_next;
+  bool earlier_xa_sent = false;  // those that are not in `prepared`
 
   // Settles how the position is followed, and with that the counter.
   void track(Tracking how);
   void advance(const Transaction& done);
+  SentPart sent_of(const Transaction& next) const;
 
   bool is_before(const LogFile& other_log, uint64_t other_offset) const;
   bool has_reached(const Position& target) const;

@@ -76,7 +76,7 @@ void RowCollector::add_table_map(const Event& event) {
   by_id_.emplace_back(id, &known->second);
 }
 
-void RowCollector::add_rows(const Event& event, Changes& changes) {
+void RowCollector::add_rows(const Event& event, uint32_t index, Changes& changes) {
   const RowsLayout layout = layout_of(event.header.type).value_or(RowsLayout{});
   ByteReader reader(event.body);
   const uint64_t id = reader.little_endian(kTableIdBytes);
@@ -102,7 +102,7 @@ void RowCollector::add_rows(const Event& event, Changes& changes) {
   }
   if (std::exchange(table->last_transaction, transaction_) != transaction_)
     table->index = changes.add_table(table->map);
-  changes.add({Change::Kind::rows, layout.kind, table->index, rows}, spill_);
+  changes.add({Change::Kind::rows, layout.kind, table->index, rows, index, event.start}, spill_);
   if (inflated_.capacity() > spill_.memory_bytes) inflated_ = {};
 }
 

@@ -25,7 +25,7 @@ class RowCollector {
 
   void begin_transaction(Writer writer);
   void add_table_map(const Event& event);
-  void add_rows(const Event& event, Changes& changes);
+  void add_rows(const Event& event, uint32_t index, Changes& changes);
 
  private:
   struct Table {

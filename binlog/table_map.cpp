@@ -30,6 +30,7 @@ enum class Field : uint8_t {
   names = 4,
   set_labels = 5,
   enum_labels = 6,
+  geometry_types = 7,
   key = 8,
   key_with_prefixes = 9,
   default_label_collation = 10,
@@ -86,10 +87,12 @@ void read_types(TableMap& table, ByteReader& in) {
   if (count == 0 || count > kMaxColumns) throw DecodeError("a table cannot have {} columns", count);
   const std::string_view types = in.bytes(count);
   ByteReader metadata(in.bytes(in.packed()));
-  in.skip((count + 7) / 8);  // which columns can be NULL
+  const std::string_view nullable = in.bytes((count + 7) / 8);
   table.columns.reserve(count);
-  for (const char type : types)
-    table.columns.push_back(read_column_type(static_cast<values::TypeCode>(type), metadata));
+  for (size_t i = 0; i < count; ++i) {
+    table.columns.push_back(read_column_type(static_cast<values::TypeCode>(types[i]), metadata));
+    table.columns.back().nullable = (static_cast<uint8_t>(nullable[i / 8]) >> i % 8 & 1) != 0;
+  }
   if (!metadata.empty()) throw DecodeError("its types leave {} bytes of their metadata unread", metadata.size());
 }
 
@@ -157,6 +160,12 @@ void read_labels(TableMap& table, Flavor flavor, const OptionalMetadata& metadat
     const uint64_t count = in.packed();
     if (count > UINT16_MAX) throw DecodeError("a column cannot have {} labels", count);
     for (uint64_t i = 0; i < count; ++i) column->labels.push_back(to_utf8(in.bytes(in.packed()), column->charset));
+  }
+}
+
+void read_geometry_types(TableMap& table, ByteReader in) {
+  for (Column* column : columns_where(table, [](Kind kind) { return kind == Kind::geometry; })) {
+    column->is_point = !in.empty() && in.packed() == 1;
   }
 }
 
@@ -234,6 +243,7 @@ TableMap parse_table_map(std::string_view definition, Flavor flavor, uint32_t se
                     flavor == Flavor::mariadb || server_version >= kYearHasSignSince);
     read_strings(table, flavor, metadata);
     read_labels(table, flavor, metadata);
+    read_geometry_types(table, metadata[Field::geometry_types]);
     if (flavor == Flavor::mariadb) hide_hash_columns(table);
     read_key(table, metadata);
   } catch (const DecodeError& error) {

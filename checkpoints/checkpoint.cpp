@@ -13,6 +13,16 @@ namespace {
 using binlog::Position;
 using binlog::Tracking;
 
+binlog::SentPart decode_sent(const Json& owner) {
+  const Json sent = owner["sent"];
+  if (!sent.exists()) return {};
+  return {fields::number<uint32_t>(sent, "event"), fields::number<uint32_t>(sent, "rows")};
+}
+
+std::string encode_sent(binlog::SentPart sent) {
+  return sent.event == 0 ? "" : fmt::format(R"(,"sent":{{"event":{},"rows":{}}})", sent.event, sent.rows);
+}
+
 Position decode_position(const Json& root) {
   Position position;
   position.log = {fields::text(root, "file"), 0, fields::number<uint32_t>(root, "file_created"),
@@ -36,8 +46,11 @@ Position decode_position(const Json& root) {
     position.prepared[fields::text(xa, "xid")] = {{fields::text(xa, "file"), fields::number<uint64_t>(xa, "pos")},
                                                   fields::text(xa, "server"),
                                                   fields::text(xa, "gtid"),
-                                                  xa["time_ms"].exists() ? fields::number<int64_t>(xa, "time_ms") : 0};
+                                                  xa["time_ms"].exists() ? fields::number<int64_t>(xa, "time_ms") : 0,
+                                                  decode_sent(xa)};
   }
+  position.sent_of_next = decode_sent(root);
+  position.earlier_xa_sent = root["earlier_xa_sent"].text() == "true";
   return position;
 }
 
@@ -46,18 +59,19 @@ Position decode_position(const Json& root) {
 std::string Checkpoint::encode() const {
   std::vector<std::string> prepared;
   for (const auto& [xid, xa] : position.prepared) {
-    prepared.push_back(fmt::format(R"({{"xid":{},"gtid":{},"file":{},"pos":{},"server":{},"time_ms":{}}})",
+    prepared.push_back(fmt::format(R"({{"xid":{},"gtid":{},"file":{},"pos":{},"server":{},"time_ms":{}{}}})",
                                    json_string(xid), json_string(xa.gtid), json_string(xa.at.file), xa.at.offset,
-                                   json_string(xa.server), xa.time_ms));
+                                   json_string(xa.server), xa.time_ms, encode_sent(xa.sent)));
   }
   return fmt::format(
       R"({{"format":{},"name":{},"epoch":{},"seq":"{}","gtids":{},"file":{},"pos":{},"commit_ms":{},"server":{},)"
-      R"("file_created":{},"landmark_pos":{},"landmark_digest":{},"prepared":[{}],"writer":{},"written_ms":{},"since":{},"control":{},"snapshots":{}}})",
+      R"("file_created":{},"landmark_pos":{},"landmark_digest":{},"prepared":[{}],"writer":{},"written_ms":{},"since":{},"control":{},"snapshots":{}{}{}}})",
       kCheckpointFormat, json_string(pipeline), epoch, binlog::sequence_text(epoch, position.counter),
       position.tracking == Tracking::by_gtid ? json_string(position.gtids.text()) : "null",
       json_string(position.log.name), position.offset, position.commit_time_ms, json_string(position.log.server),
       position.log.created, position.landmark.offset, position.landmark.digest, join(prepared, ","),
-      json_string(writer), written_ms, since, control_offset, encode_snapshots(snapshots));
+      json_string(writer), written_ms, since, control_offset, encode_snapshots(snapshots),
+      encode_sent(position.sent_of_next), position.earlier_xa_sent ? R"(,"earlier_xa_sent":true)" : "");
 }
 
 Checkpoint Checkpoint::decode(std::string_view stored) {

@@ -3,6 +3,7 @@
 #include <librdkafka/rdkafka.h>
 
 #include <array>
+#include <thread>
 
 #include "clients/owned.h"
 
@@ -13,6 +14,7 @@ using KafkaError = Owned<rd_kafka_error_t, rd_kafka_error_destroy>;
 
 // After a stop request, a broker that is silent this long is given up on. The next start settles the transaction.
 constexpr std::chrono::seconds kStopGrace{5};
+constexpr std::chrono::milliseconds kLibraryBackoff{20};
 constexpr int kSliceMs = 250;
 constexpr int kAbortMs = 1000;
 constexpr int64_t kRecordsPerProgressCheck = 256;
@@ -56,6 +58,7 @@ KafkaProducer::Topic* KafkaProducer::topic(std::string_view name) {
 void KafkaProducer::send(Topic* topic, int32_t partition, std::optional<std::string_view> key,
                          std::optional<std::string_view> value, std::span<const Header> headers) {
   if (!in_transaction_) {
+    std::this_thread::sleep_until(settled_at_);
     if (const KafkaError error{rd_kafka_begin_transaction(client_.handle())}) {
       fail("begin a transaction", rd_kafka_error_code(error.get()), rd_kafka_error_string(error.get()));
     }
@@ -105,8 +108,13 @@ void KafkaProducer::commit() {
   if (client_.first_rejection()) fail("commit", RD_KAFKA_RESP_ERR__STATE);
 
   const uint64_t requests_before = client_.end_requests_sent();
+  const Clock::time_point asked = Clock::now();
   finish("commit", &rd_kafka_commit_transaction, timeout_);
   in_transaction_ = false;
+  // The broker answers after one write, and needs two more before it takes the next transaction. Coming too early costs
+  // the library's fixed back-off.
+  const Clock::time_point now = Clock::now();
+  settled_at_ = now + std::min<Clock::duration>(2 * (now - asked) + std::chrono::milliseconds(1), kLibraryBackoff);
   // The library repeats an unanswered commit in silence. Should the first one still arrive, it would end whichever
   // transaction is open by then and tear it. A new producer has a new epoch, which voids it.
   if (client_.end_requests_sent() > requests_before + 1) throw Transient("a commit had to be sent to Kafka twice");

@@ -82,6 +82,7 @@ class KafkaProducer {
   int64_t acknowledged_ = 0;
   Clock::time_point began_;
   Clock::time_point progressed_;
+  Clock::time_point settled_at_;
 };
 
 // For a few records at a time. Its transactions time out soon, since one that a killed process leaves open holds up the

@@ -74,7 +74,13 @@ snapshot::ChunkReader& TableDocuments::reader() {
 std::vector<mapper::RowPlan> TableDocuments::plans_for(const binlog::TableMap& table) const {
   std::vector<mapper::RowPlan> plans;
   for (mapper::RowPlan& plan : mapper::plan_rows(rules_, table)) {
-    if (std::ranges::find(topics_, plan.topic) != topics_.end()) plans.push_back(std::move(plan));
+    if (std::ranges::find(topics_, plan.topic) == topics_.end()) continue;
+    if (plan.debezium)
+      throw Failure(
+          "topic {} has Debezium's format, which lacks ids and `seq`. Add a [[rows]] block in the native format, with "
+          "a topic of its own",
+          plan.topic);
+    plans.push_back(std::move(plan));
   }
   return plans;
 }

@@ -16,6 +16,7 @@ from pathlib import Path
 
 from .binwake import Binwake, Result, Running
 from .database import Database
+from .debezium import Debezium
 from .downloads import KINDS, default_kind, is_available
 from .kafka import Kafka, Record
 from .kafka_cluster import KafkaCluster
@@ -37,6 +38,7 @@ __all__ = [
     "Answer",
     "Binwake",
     "Database",
+    "Debezium",
     "Kafka",
     "KafkaCluster",
     "KafkaProxy",

@@ -96,12 +96,20 @@ def promtool() -> Path:
     return cached("prometheus", unpack) / "usr" / "bin" / "promtool"
 
 
-def kafka_jars() -> Path:
-    pom = Path(__file__).with_name("kafka-pom.xml")
+def _jars(name: str) -> Path:
+    pom = Path(__file__).with_name(f"{name}-pom.xml")
 
     def download(directory: Path) -> None:
-        print(f"Downloading Apache Kafka into {directory}", file=sys.stderr)
+        print(f"Downloading the jars of {pom.name} into {directory}", file=sys.stderr)
         goal = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies"
         run_tool(["mvn", "-B", "-q", "-f", pom, goal, "-DincludeScope=runtime", f"-DoutputDirectory={directory}"])
 
-    return cached(f"kafka-{fingerprint(pom.read_bytes())}", download)
+    return cached(f"{name}-{fingerprint(pom.read_bytes())}", download)
+
+
+def kafka_jars() -> Path:
+    return _jars("kafka")
+
+
+def debezium_jars() -> Path:
+    return _jars("debezium")

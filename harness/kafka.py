@@ -7,7 +7,7 @@ import shutil
 import socket
 import time
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,7 +22,7 @@ from .proxy import KafkaProxy
 from .server import Server
 
 _REQUEST_TIMEOUT = 60
-_QUICK_START = ("-Xmx768m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")
+QUICK_START = ("-Xmx768m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")
 _FULL_SPEED = ("-Xms1g", "-Xmx1g")
 _PROPERTIES: Mapping[str, object] = {
     "process.roles": "broker,controller",
@@ -89,7 +89,7 @@ class Kafka(Server):
         super().__init__("binwake-kafka")
         self.properties = {**_PROPERTIES, **(properties or {})}
         self.cluster_id = _new_id()
-        self._jvm_flags = _FULL_SPEED if full_speed else _QUICK_START
+        self._jvm_flags = _FULL_SPEED if full_speed else QUICK_START
 
     @property
     def brokers(self) -> str:
@@ -124,10 +124,14 @@ class Kafka(Server):
         return {name: len(topic.partitions) for name, topic in topics.items()}
 
     def create_topic(self, topic: str, partitions: int = 3, config: Mapping[str, str] | None = None) -> None:
+        self.create_topics([topic], partitions, config)
+
+    def create_topics(self, topics: Sequence[str], partitions: int, config: Mapping[str, str] | None = None) -> None:
         admin = self.admin()
-        request = NewTopic(topic, partitions, -1, config=dict(config or {}))
-        admin.create_topics([request], operation_timeout=_REQUEST_TIMEOUT)[topic].result()
-        wait_until(lambda: topic in self.topics(), f"topic {topic}")
+        requests = [NewTopic(topic, partitions, -1, config=dict(config or {})) for topic in topics]
+        for created in admin.create_topics(requests, operation_timeout=_REQUEST_TIMEOUT).values():
+            created.result()
+        wait_until(lambda: self.topics().keys() >= set(topics), f"topic {topics[0]}")
 
     def topic_config(self, topic: str) -> dict[str, str]:
         admin, resource = self.admin(), ConfigResource("topic", topic)
@@ -139,39 +143,41 @@ class Kafka(Server):
         admin.alter_configs([resource])[resource].result()
         wait_until(lambda: config.items() <= self.topic_config(topic).items(), f"the new settings of {topic}")
 
-    def delete_topic(self, topic: str) -> None:
+    def delete_topic(self, *topics: str) -> None:
         admin = self.admin()
-        admin.delete_topics([topic], operation_timeout=_REQUEST_TIMEOUT)[topic].result()
-        wait_until(lambda: topic not in self.topics(), f"topic {topic} to go")
+        for deleted in admin.delete_topics(list(topics), operation_timeout=_REQUEST_TIMEOUT).values():
+            deleted.result()
+        wait_until(lambda: self.topics().keys().isdisjoint(topics), f"topic {topics[0]} to go")
 
     def read(self, topic: str, *, committed: bool = True, settle: bool = True) -> list[Record]:
         """The whole topic, partition after partition. See `scan`."""
         return sorted(self.scan(topic, committed=committed, settle=settle), key=lambda record: record.partition)
 
-    def scan(self, topic: str, *, committed: bool = True, settle: bool = True) -> Iterator[Record]:
-        """Yields the topic from its beginning through all that was written before the call.
+    def scan(self, *topics: str, committed: bool = True, settle: bool = True) -> Iterator[Record]:
+        """Yields the topics from their beginning through all that was written before the call.
 
         A commit is acknowledged before it is visible, so this waits for open transactions to end. With settle=False
         it stops at the first of them instead, which suits a producer that was killed and has no successor yet.
         With committed=False it shows open and aborted records too.
         """
-        ends = self._high_watermarks(topic)
+        ends = self.high_watermarks(*topics)
         isolation = "read_committed" if committed else "read_uncommitted"
-        with closing(self.consumer({"isolation.level": isolation, "enable.partition.eof": True})) as consumer:
-            consumer.list_topics(topic, timeout=_REQUEST_TIMEOUT)  # An unknown leader would cost half a second.
-            consumer.assign([TopicPartition(topic, partition, OFFSET_BEGINNING) for partition in ends])
+        settings = {"isolation.level": isolation, "enable.partition.eof": True, "queued.min.messages": 1_000_000}
+        with closing(self.consumer({**settings, "queued.max.messages.kbytes": 1 << 19})) as consumer:
+            consumer.list_topics(topics[0], timeout=_REQUEST_TIMEOUT)  # An unknown leader would cost half a second.
+            consumer.assign([TopicPartition(*place, OFFSET_BEGINNING) for place in ends])
             while ends:
                 message = consumer.poll(_REQUEST_TIMEOUT)
                 if message is None:
-                    raise TimeoutError(f"{topic} did not reach offsets {ends}: is a transaction still open?")
-                partition, offset, error = message.partition(), message.offset(), message.error()
+                    raise TimeoutError(f"the topics did not reach offsets {ends}: is a transaction still open?")
+                place, offset, error = (message.topic(), message.partition()), message.offset(), message.error()
                 if error is None:
                     headers, timestamp = dict(message.headers() or ()), message.timestamp()[1]
-                    yield Record(topic, partition, offset, timestamp, message.key(), message.value(), headers)
+                    yield Record(*place, offset, timestamp, message.key(), message.value(), headers)
                 elif error.code() != KafkaError._PARTITION_EOF:
                     raise KafkaException(error)
-                elif partition in ends and (offset >= ends[partition] or not settle):
-                    del ends[partition]
+                elif place in ends and (offset >= ends[place] or not settle):
+                    del ends[place]
 
     def wait_for_records(self, topic: str, count: int, timeout: float = 60) -> list[Record]:
         """The committed records, once the topic exists and has at least `count`, which must be positive."""
@@ -182,18 +188,18 @@ class Kafka(Server):
 
         return wait_until(enough, f"{count} records on {topic}", timeout)
 
-    def _high_watermarks(self, topic: str) -> dict[int, int]:
-        partitions = self.topics().get(topic)
-        if partitions is None:
-            raise LookupError(f"there is no topic {topic}")
+    def high_watermarks(self, *topics: str) -> dict[tuple[str, int], int]:
+        partitions = self.topics()
+        if missing := set(topics) - set(partitions):
+            raise LookupError(f"there is no topic {missing.pop()}")
+        places = [(topic, partition) for topic in topics for partition in range(partitions[topic])]
         deadline = time.monotonic() + _REQUEST_TIMEOUT
         # A read_committed client would be told the last stable offset instead.
         with closing(self.consumer({"isolation.level": "read_uncommitted"})) as consumer:
             while True:
                 try:
                     return {
-                        partition: consumer.get_watermark_offsets(TopicPartition(topic, partition), timeout=10)[1]
-                        for partition in range(partitions)
+                        place: consumer.get_watermark_offsets(TopicPartition(*place), timeout=10)[1] for place in places
                     }
                 except KafkaException:  # A new or recovering partition has no leader yet.
                     if time.monotonic() > deadline:

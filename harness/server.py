@@ -40,6 +40,11 @@ class Server(Workspace, ABC):
         return (self.directory / "server.log").read_text(errors="replace")
 
     @property
+    def pid(self) -> int:
+        assert self._process is not None
+        return self._process.pid
+
+    @property
     def running(self) -> bool:
         return self._process is not None and self._process.poll() is None
 

@@ -16,14 +16,15 @@ constexpr size_t kPlansBeforeSweep = 1024;
 Mapper::Mapper(const Rules& rules)
     : rules_(rules),
       stamp_{.pipeline = rules.pipeline, .epoch = rules.epoch},
-      row_events_(stamp_),
-      outbox_events_(stamp_),
+      row_events_(rules, stamp_),
+      outbox_events_(rules, stamp_),
       domain_events_(stamp_, rules.rule_memory_bytes),
       plan_limit_(kPlansBeforeSweep) {}
 
 void Mapper::map(const binlog::Transaction& transaction, RecordSink& sink) {
   if (transaction.changes.empty()) return;
   stamp_.begin(transaction);
+  sent_ = transaction.sent;
   try {
     map_changes(transaction.changes, sink);
   } catch (const DecodeError& error) {
@@ -122,11 +123,15 @@ void Mapper::map_rows(Table& table, const Change& change, RecordSink& sink) {
   Ordinals& ordinals = *table.ordinals;
   if (ordinals.serial != stamp_.serial) ordinals = {stamp_.serial, 0};
   row_reader_.reset(*plan.map, change.rows_kind, change.bytes);
-  while (row_reader_.next()) {
-    const RowEvents::Change row{row_reader_.before(), row_reader_.after(), ordinals.next++, index_};
+  for (uint32_t number = 0; row_reader_.next(); ++number) {
+    const RowChange row{
+        row_reader_.before(),           row_reader_.after(), ordinals.next++, index_, change.offset, number,
+        sent_.has(change.event, number)};
     for (RowPlan& rows : plan.rows) index_ = std::max(index_, row.index + row_events_.add_change(rows, row, sink));
     if (row.before.empty()) {
-      for (const OutboxPlan& outbox : plan.outboxes) outbox_events_.add_row(outbox, row.after, sink);
+      for (const OutboxPlan& outbox : plan.outboxes) {
+        if (!row.is_sent || !outbox.rule->debezium) outbox_events_.add_row(outbox, row.after, sink);
+      }
     }
     if (!plan.events.empty()) domain_events_.add_change(plan.events, row.before, row.after, row.ordinal);
   }

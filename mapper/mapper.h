@@ -70,6 +70,7 @@ class Mapper {
   size_t plan_limit_;
 
   std::vector<Table*> tables_;  // of the transaction in hand; null for a table known only by name
+  binlog::SentPart sent_;
   uint64_t index_ = 0;
 };
 

@@ -18,6 +18,19 @@ Part text_of(Buffer& out, const RuleColumns& columns, binlog::Row row, uint32_t 
   return {Encoding::text, out.view()};
 }
 
+// Replaces `out` by what Connect's JsonConverter makes of one column.
+Part converted(Buffer& out, const DebeziumColumn& column, const binlog::Cell& cell, bool with_schema) {
+  out.clear();
+  if (with_schema) {
+    for (const std::string_view part :
+         {std::string_view(R"({"schema":{)"), std::string_view(column.schema()), std::string_view(R"(},"payload":)")})
+      out.append(part);
+  }
+  cell.present() ? column.append(out, cell.stored) : out.append("null");
+  if (with_schema) out.append('}');
+  return {Encoding::json, out.view()};
+}
+
 // A placeholder names a column by its own name or by the part that it plays.
 std::string_view column_named(const OutboxRule::Columns& columns, std::string_view placeholder) {
   if (equal_ignoring_case(placeholder, "aggregatetype")) return columns.aggregatetype;
@@ -38,6 +51,8 @@ OutboxPlan::OutboxPlan(const Rules& rules, const OutboxRule& outbox_rule, const 
       table(map.name.dotted()),
       source(fmt::format("/{}/{}", rules.pipeline, table)) {
   for (const auto& [header, column] : rule->headers) headers.push_back(columns.index_of(column));
+  if (rule->debezium)
+    converted = {{rules.debezium, map.name, columns[aggregate_id]}, {rules.debezium, map.name, columns[payload]}};
   const TopicTemplate filled = rule->topic.for_table(rules.pipeline, map.name, *rule->tables.find(map.name));
   for (const TopicTemplate::Piece& piece : filled.pieces()) {
     topic.push_back(piece.is_placeholder ? TopicPiece{"", columns.index_of(column_named(rule->columns, piece.text))}
@@ -61,6 +76,7 @@ void OutboxEvents::add_row(const OutboxPlan& plan, binlog::Row row, RecordSink& 
     problem_ = fmt::format("its {} is NULL or empty, and a CloudEvent needs one", columns[plan.type].name);
   }
   if (plan.rule->cloudevents && problem_.empty()) record.value = wrap_in_cloud_event(plan, record);
+  if (plan.rule->debezium && problem_.empty()) convert_as_connect(plan, row, record);
   encode_headers(plan, row, record);
   record.headers = headers_;
   if (problem_.empty()) {
@@ -136,9 +152,20 @@ Part OutboxEvents::wrap_in_cloud_event(const OutboxPlan& plan, const Record& rec
   return {Encoding::json, wrapped_.view()};
 }
 
-void OutboxEvents::encode_headers(const OutboxPlan& plan, binlog::Row row, const Record& record) {
-  headers_.clear();
-  if (row[plan.id].present()) headers_.emplace_back("id", record.id);
+void OutboxEvents::convert_as_connect(const OutboxPlan& plan, binlog::Row row, Record& record) {
+  using Converter = DebeziumOptions::Converter;
+  if (debezium_.outbox_key == Converter::json) {
+    converted(key_, plan.converted.front(), row[plan.aggregate_id], debezium_.key_schemas);
+    escape_as_jackson(key_, 0);
+    record.key = {Encoding::json, key_.view()};
+  }
+  const bool is_object = record.value.encoding == Encoding::json && trim(record.value.bytes).starts_with('{');
+  if (debezium_.outbox_value == Converter::json || (debezium_.outbox_value == Converter::expanded && !is_object)) {
+    record.value = converted(wrapped_, plan.converted.back(), row[plan.payload], debezium_.schemas);
+  }
+}
+
+void OutboxEvents::add_own_headers(const OutboxPlan& plan, binlog::Row row, const Record& record) {
   if (row[plan.type].present()) headers_.emplace_back("type", record.type);
   headers_.emplace_back("source", plan.source);
   if (plan.rule->cloudevents && problem_.empty()) {
@@ -150,6 +177,13 @@ void OutboxEvents::encode_headers(const OutboxPlan& plan, binlog::Row row, const
   }
   if (!stamp_.xid.empty()) headers_.emplace_back("xid", stamp_.xid);
   if (!stamp_.context.empty()) headers_.emplace_back("context", stamp_.context.view());
+}
+
+void OutboxEvents::encode_headers(const OutboxPlan& plan, binlog::Row row, const Record& record) {
+  headers_.clear();
+  if (plan.rule->debezium) headers_ = debezium_headers_.all();
+  if (row[plan.id].present()) headers_.emplace_back("id", record.id);
+  if (!plan.rule->debezium) add_own_headers(plan, row, record);
   if (header_texts_.size() < plan.headers.size()) header_texts_.resize(plan.headers.size());
   for (size_t i = 0; i < plan.headers.size(); ++i) {
     const Part text = text_of(header_texts_[i], plan.columns, row, plan.headers[i]);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "mapper/debezium_rows.h"
 #include "mapper/record.h"
 #include "mapper/rule_columns.h"
 #include "mapper/rules.h"
@@ -31,11 +32,13 @@ struct OutboxPlan {
   std::vector<TopicPiece> topic;
   std::string table;
   std::string source;
+  std::vector<DebeziumColumn> converted;  // in that format: the key and the payload
 };
 
 class OutboxEvents {
  public:
-  explicit OutboxEvents(const Stamp& stamp) : stamp_(stamp) {}
+  OutboxEvents(const Rules& rules, const Stamp& stamp)
+      : stamp_(stamp), debezium_(rules.debezium), debezium_headers_(rules) {}
 
   void add_row(const OutboxPlan& plan, binlog::Row row, RecordSink& sink);
 
@@ -43,9 +46,13 @@ class OutboxEvents {
   void encode_topic(const OutboxPlan& plan, binlog::Row row);
   Part encode_payload(const OutboxPlan& plan, binlog::Row row);
   Part wrap_in_cloud_event(const OutboxPlan& plan, const Record& record);
+  void convert_as_connect(const OutboxPlan& plan, binlog::Row row, Record& record);
+  void add_own_headers(const OutboxPlan& plan, binlog::Row row, const Record& record);
   void encode_headers(const OutboxPlan& plan, binlog::Row row, const Record& record);
 
   const Stamp& stamp_;
+  const DebeziumOptions& debezium_;
+  DebeziumHeaders debezium_headers_;
   std::string problem_;  // why the row in hand cannot be routed
   Buffer topic_;
   Buffer id_;

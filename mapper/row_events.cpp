@@ -1,66 +1,16 @@
 #include "mapper/row_events.h"
 
-#include <fmt/core.h>
-
-#include <algorithm>
-
 #include "base/json_text.h"
 
 namespace binwake::mapper {
-namespace {
 
-// For a table that is known only by its name, as a truncated one is.
-const Shape kNoShape;
-
-bool topic_is_shared(const RowsRule& rule, const TablePattern& pattern) {
-  const bool by_group = rule.topic.uses("group");
-  if (by_group && pattern.group.empty()) return false;
-  const TableSet sharers = by_group ? rule.tables.only_group(pattern.group) : rule.tables;
-  return (sharers.spans_databases() && !rule.topic.uses("db")) ||
-         (sharers.spans_table_names() && !rule.topic.uses("table"));
-}
-
-// An after image that leaves a key column out has not changed it.
-bool key_changes(const RowPlan& plan, const RowEvents::Change& change) {
-  return std::any_of(plan.key.begin(), plan.key.end(), [&](const Projection::Field& field) {
-    const RuleColumns& columns = plan.projection.columns();
-    const binlog::Cell& now = change.after[field.column];
-    return !now.absent() && !same_value(columns[field.column], columns.cell(change.before, field.column), now);
-  });
-}
-
-}  // namespace
-
-std::string fixed_topic(const Rules& rules, const TopicTemplate& topic, const RuleColumns& columns,
-                        const TableSet& tables) {
-  const binlog::TableName& table = columns.table().name;
-  std::string name = topic.for_table(rules.pipeline, table, *tables.find(table)).text();
-  if (!is_topic_name(name) || is_internal_topic(name, rules.pipeline)) {
-    columns.refuse(fmt::format("\"{}\" is reserved, or too long for a topic. Set another topic", name));
-  }
-  return name;
-}
-
-RowPlan::RowPlan(const Rules& rules, const RowsRule& rows_rule, const binlog::TableMap& table)
-    : rule(&rows_rule),
-      projection({rows_rule.label, table}, table.columns.empty() ? kNoShape : rows_rule.shape),
-      shares_topic(topic_is_shared(rows_rule, *rows_rule.tables.find(table.name))),
-      topic(fixed_topic(rules, rows_rule.topic, projection.columns(), rows_rule.tables)),
-      source_head(fmt::format(R"(,"source":{{"name":{},"db":{},"table":{})", json_string(rules.pipeline),
-                              json_string(table.name.db), json_string(table.name.table))) {
-  if (rule->key.empty() || table.columns.empty()) {
-    for (const uint32_t column : table.key) key.push_back(projection.key_field(column));
-  } else {
-    for (const std::string& name : rule->key) key.push_back(projection.key_field(projection.columns().index_of(name)));
-  }
-  if (shares_topic && !rule->unique_keys && !rule->tables.find(table.name)->unique_keys) {
-    key_suffix = R"(,"_table":)" + json_string(table.name.dotted());
-  }
-}
-
-uint64_t RowEvents::add_change(RowPlan& plan, const Change& change, RecordSink& sink) {
+uint64_t RowEvents::add_change(RowPlan& plan, const RowChange& change, RecordSink& sink) {
   const bool updates = !change.before.empty() && !change.after.empty();
-  if (updates && !key_changes(plan, change)) {
+  if (plan.debezium) {
+    debezium_.add_change(plan, change, sink);
+    return updates && plan.changes_key(change) ? 2 : 1;
+  }
+  if (updates && !plan.changes_key(change)) {
     encode_key(plan, change.after, change.before);
     emit(plan, 'u', change, sink);
     return 1;
@@ -77,12 +27,14 @@ uint64_t RowEvents::add_change(RowPlan& plan, const Change& change, RecordSink& 
   return index - change.index;
 }
 
-void RowEvents::add_existing(RowPlan& plan, const Change& change, RecordSink& sink) {
+void RowEvents::add_existing(RowPlan& plan, const RowChange& change, RecordSink& sink) {
+  if (plan.debezium) return debezium_.add_existing(plan, change, sink);
   encode_key(plan, change.after, change.after);
   emit(plan, 'r', change, sink);
 }
 
 void RowEvents::add_truncate(RowPlan& plan, RecordSink& sink) {
+  if (plan.debezium) return debezium_.add_truncate(plan, sink);
   key_.clear();
   key_.append("{}");
   emit(plan, 't', {}, sink);
@@ -92,15 +44,13 @@ void RowEvents::encode_key(const RowPlan& plan, binlog::Row row, binlog::Row fal
   key_.clear();
   if (plan.key.empty()) return;
   for (const Projection::Field& field : plan.key) {
-    const binlog::Cell& cell = row[field.column];
-    plan.projection.append_member(key_, field,
-                                  cell.absent() ? plan.projection.columns().cell(fallback, field.column) : cell);
+    plan.projection.append_member(key_, field, plan.key_cell(field, row, fallback));
   }
   key_.append(plan.key_suffix);
   close_object(key_, 0);
 }
 
-void RowEvents::emit(RowPlan& plan, char op, const Change& change, RecordSink& sink) {
+void RowEvents::emit(RowPlan& plan, char op, const RowChange& change, RecordSink& sink) {
   if (serial_ != stamp_.serial) prepare_transaction_text();
   const binlog::TableName& table = plan.projection.columns().table().name;
   const std::string_view id = plan.ids.make(stamp_, table, {&op, 1}, change.ordinal);
@@ -150,17 +100,7 @@ void RowEvents::prepare_transaction_text() {
 
   Buffer& out = before_index_;
   out.clear();
-  out.append(R"(,"server_id":)");
-  out.append_number(stamp_.server_id);
-  out.append(R"(,"gtid":)");
-  if (stamp_.gtid.empty()) {
-    out.append("null");
-  } else {
-    append_json_string(out, stamp_.gtid);
-  }
-  out.append(R"(,"file":)");
-  append_json_string(out, stamp_.file);
-  out.append(R"(,"pos":)");
+  stamp_.append_place(out);
   out.append_number(stamp_.offset);
   out.append(R"(},"transaction":{"id":)");
   append_json_string(out, stamp_.transaction_id);

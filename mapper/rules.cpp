@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+
 namespace binwake::mapper {
 namespace {
 
@@ -32,6 +34,12 @@ LabelledSets Rules::table_sets() const {
   LabelledSets sets = sets_without_exclusions(*this);
   for (const RowsRule& rule : rows) sets.emplace_back(rule.label, &rule.tables);
   return sets;
+}
+
+DebeziumOptions::Column DebeziumOptions::told_of(const binlog::TableName& table, std::string_view column) const {
+  const auto found = std::ranges::find_if(
+      columns, [&](const Column& it) { return it.table.matches(table) && equal_ignoring_case(it.name, column); });
+  return found == columns.end() ? Column() : *found;
 }
 
 }  // namespace binwake::mapper

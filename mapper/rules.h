@@ -36,6 +36,7 @@ struct RowsRule {
   Names key;  // the primary key if empty
   bool unique_keys = false;
   bool snapshot = false;
+  bool debezium = false;
   Shape shape;
 
   bool selects(const binlog::TableName& name) const {
@@ -60,6 +61,7 @@ struct OutboxRule {
   NamePairs headers;  // header, column
   Payload payload = Payload::automatic;
   bool cloudevents = false;
+  bool debezium = false;
   bool snapshot = false;
 };
 
@@ -111,6 +113,38 @@ struct ContextRule {
   Shape shape;
 };
 
+// The settings of the connector whose records are matched.
+struct DebeziumOptions {
+  enum class Decimal : uint8_t { precise, text, float64 };
+  enum class Time : uint8_t { adaptive, connect, iso };
+  enum class Binary : uint8_t { bytes, base64, url_base64, hex };
+  enum class Converter : uint8_t { json, text, expanded };
+  // What the connector knows from a column's definition, and the log does not hold.
+  struct Column {
+    enum class Type : uint8_t { logged, boolean, float32, float64 };
+
+    TablePattern table;
+    std::string name;
+    Type type = Type::logged;
+    std::string default_json;
+  };
+
+  bool schemas = true;
+  bool key_schemas = true;
+  Decimal decimal = Decimal::precise;
+  Time time = Time::adaptive;
+  Binary binary = Binary::bytes;
+  bool precise_unsigned = false;
+  bool tombstones = true;
+  bool truncates = false;
+  bool context_headers = true;
+  Converter outbox_key = Converter::json;
+  Converter outbox_value = Converter::json;
+  std::vector<Column> columns;
+
+  Column told_of(const binlog::TableName& table, std::string_view column) const;
+};
+
 struct Rules {
   std::string pipeline = "binwake";
   uint32_t epoch = 0;
@@ -118,6 +152,7 @@ struct Rules {
   std::vector<OutboxRule> outboxes;
   std::vector<EventRule> events;
   std::vector<ContextRule> contexts;
+  DebeziumOptions debezium;
   bool warn_of_statement_writes = false;  // rather than stop
   size_t rule_memory_bytes = size_t{256} << 20;
 

@@ -2,6 +2,7 @@
 
 #include <xxhash.h>
 
+#include "base/json_text.h"
 #include "base/text.h"
 
 namespace binwake::mapper {
@@ -13,10 +14,22 @@ void Stamp::begin(const binlog::Transaction& transaction) {
   file = transaction.log->name;
   offset = transaction.start;
   server_id = transaction.server_id;
+  thread_id = transaction.thread_id;
   time_ms = transaction.commit_time_ms;
+  microseconds = transaction.commit_microseconds;
   sequence = binlog::sequence_text(epoch, transaction.counter);
   xid = transaction.xid;
   context.clear();
+}
+
+void Stamp::append_place(Buffer& out) const {
+  out.append(R"(,"server_id":)");
+  out.append_number(server_id);
+  out.append(R"(,"gtid":)");
+  gtid.empty() ? out.append("null") : append_json_string(out, gtid);
+  out.append(R"(,"file":)");
+  append_json_string(out, file);
+  out.append(R"(,"pos":)");
 }
 
 // Consumers store these ids to know duplicates by: what goes in, and the hash, must never change.
@@ -35,7 +48,7 @@ std::string_view EventIds::make(const Stamp& stamp, const binlog::TableName& tab
     }
     XXH128_canonicalFromHash(&hash, XXH3_128bits(id_.data(), id_.size()));
     id_.clear();
-    id_.append(to_hex({reinterpret_cast<const char*>(hash.digest), sizeof hash}));
+    id_.commit(put_hex(id_.reserve(2 * sizeof hash), {reinterpret_cast<const char*>(hash.digest), sizeof hash}));
     id_.append('-');
   }
   id_.truncate(2 * sizeof hash + 1);

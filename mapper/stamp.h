@@ -22,12 +22,17 @@ struct Stamp {
   std::string file;
   uint64_t offset = 0;
   uint32_t server_id = 0;
+  uint32_t thread_id = 0;
   int64_t time_ms = 0;
+  uint32_t microseconds = 0;
   std::string sequence;
   std::string xid;
   Buffer context;  // a JSON object, or empty
 
   void begin(const binlog::Transaction& transaction);
+
+  // The members of a `source` object from `,"server_id":` to `"pos":`.
+  void append_place(Buffer& out) const;
 
   Origin origin(const binlog::TableName& table) const { return {pipeline, &table, gtid, file, offset}; }
 };

@@ -16,7 +16,7 @@ std::vector<RowPlan> plan_rows(const Rules& rules, const binlog::TableMap& table
     if (rival == plans.end()) {
       plans.push_back(std::move(plan));
     } else if (rival->rule->shape != rule.shape || rival->rule->key != rule.key ||
-               rival->key_suffix != plan.key_suffix) {
+               rival->rule->debezium != rule.debezium || rival->key_suffix != plan.key_suffix) {
       // Letting either win could publish what the other hides.
       plan.projection.columns().refuse(
           fmt::format("{} sends it to topic {} too, in another shape. Exclude the table from one of them",

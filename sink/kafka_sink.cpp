@@ -52,12 +52,15 @@ KafkaSink::KafkaSink(const KafkaOptions& options, ProducerTuning& tuning, const 
       producer_(producer_properties(options.properties, tuning), transactional_id, tuning.transaction_timeout, stop) {}
 
 Sink::Refusal KafkaSink::write(const mapper::Record& record) {
-  const auto known = topics_.find(record.topic);
-  const Topic* topic = known != topics_.end() ? &known->second : open_topic(record.topic);
-  if (topic == nullptr) {
+  if (latest_ == nullptr || latest_->first != record.topic) {
+    const auto known = topics_.find(record.topic);
+    latest_ = known != topics_.end() ? &*known : open_topic(record.topic);
+  }
+  if (latest_ == nullptr) {
     return {Refusal::Kind::no_topic,
             fmt::format("topic {} does not exist, and kafka.topics.create is false", record.topic)};
   }
+  const Topic* topic = &latest_->second;
   const size_t size = size_of(record);
   if (as_batch(size) > topic->max_bytes) {
     return {Refusal::Kind::oversized,
@@ -83,7 +86,7 @@ Sink::Refusal KafkaSink::write(const mapper::Record& record) {
   return {};
 }
 
-const KafkaSink::Topic* KafkaSink::open_topic(std::string_view name) {
+const KafkaSink::NamedTopic* KafkaSink::open_topic(std::string_view name) {
   const std::string topic(name);
   KafkaProducer::Topic* handle = producer_.topic(name);
   if (!clients::partition_count(producer_.client(), topic)) {
@@ -98,7 +101,7 @@ const KafkaSink::Topic* KafkaSink::open_topic(std::string_view name) {
     throw Transient("topic {} takes only {} bytes at a time, so batches must be smaller", topic, broker_limit);
   }
   const size_t limit = std::min(broker_limit, number_or(options_.properties, "message.max.bytes", kLibraryMaxBytes));
-  return &topics_.emplace(topic, Topic{handle, limit}).first->second;
+  return &*topics_.emplace(topic, Topic{handle, limit}).first;
 }
 
 }  // namespace binwake::sink

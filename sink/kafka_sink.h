@@ -45,14 +45,16 @@ class KafkaSink : public Sink {
     clients::KafkaProducer::Topic* handle;
     size_t max_bytes;
   };
+  using NamedTopic = TextMap<Topic>::value_type;
 
   Refusal write(const mapper::Record& record) override;
-  const Topic* open_topic(std::string_view name);
+  const NamedTopic* open_topic(std::string_view name);
 
   const KafkaOptions& options_;
   ProducerTuning& tuning_;
   clients::KafkaProducer producer_;
   TextMap<Topic> topics_;
+  const NamedTopic* latest_ = nullptr;
   bool has_unfinished_ = false;
 };
 

@@ -51,12 +51,14 @@ std::vector<binlog::TableName> list_tables(MysqlConnection& connection) {
 TableInfo describe_table(MysqlConnection& connection, const binlog::TableName& name) {
   TableInfo table{name};
   try {
-    for (const auto& row : connection.query("SHOW FULL COLUMNS FROM " + quote_table(name))) {
-      const std::string& full_type = row.at(1);
-      const std::string& collation = row.at(2);
-      table.columns.push_back({row.at(0), to_lower(full_type.substr(0, full_type.find_first_of("( "))), full_type,
-                               collation.substr(0, collation.find('_')), collation});
-    }
+    connection.for_each_row(
+        "SHOW FULL COLUMNS FROM " + quote_table(name), [&](std::span<const MysqlConnection::Field> row) {
+          const std::string full_type(row[1].value_or(""));
+          const std::string collation(row[2].value_or(""));
+          table.columns.push_back(
+              {std::string(row[0].value_or("")), to_lower(full_type.substr(0, full_type.find_first_of("( "))),
+               full_type, collation.substr(0, collation.find('_')), collation, row[3] == "YES", row[5].has_value()});
+        });
     find_key(connection, table);
   } catch (const clients::MysqlRefusal& refusal) {
     if (!is_missing_table(refusal)) throw;
@@ -115,12 +117,25 @@ Kind kind_of(const ColumnInfo& column) {
   return column.charset.empty() ? Kind::binary : Kind::text;
 }
 
+values::Column outline_of(const ColumnInfo& column) {
+  static const std::map<std::string_view, uint32_t> kSizes = {
+      {"tinyint", 1}, {"smallint", 2}, {"mediumint", 3}, {"int", 4}, {"bigint", 8}};
+  values::Column outline{
+      .name = column.name, .kind = kind_of(column), .nullable = column.nullable, .is_point = column.type == "point"};
+  if (const auto size = kSizes.find(column.type); size != kSizes.end()) outline.size = size->second;
+  if (outline.kind == Kind::enumeration || outline.kind == Kind::set) outline.labels = labels_of(column);
+  const size_t open = column.full_type.find('(');
+  if (open == std::string::npos) return outline;
+  const std::vector<std::string_view> numbers =
+      split(std::string_view(column.full_type).substr(open + 1, column.full_type.find(')') - open - 1), ',');
+  outline.precision = parse_integer<uint8_t>(numbers.front()).value_or(0);
+  outline.scale = parse_integer<uint8_t>(numbers.back()).value_or(0);
+  return outline;
+}
+
 binlog::TableMap outline_of(const TableInfo& table) {
   binlog::TableMap map{table.name, {}, table.key};
-  for (const ColumnInfo& column : table.columns) {
-    values::Column& outline = map.columns.emplace_back(values::Column{column.name, kind_of(column)});
-    if (outline.kind == Kind::enumeration) outline.labels = labels_of(column);
-  }
+  for (const ColumnInfo& column : table.columns) map.columns.push_back(outline_of(column));
   return map;
 }
 

@@ -16,6 +16,8 @@ struct ColumnInfo {
   std::string full_type;  // as in "bigint unsigned"
   std::string charset;    // empty unless it holds text
   std::string collation;
+  bool nullable = true;
+  bool has_default = false;
   uint32_t key_prefix = 0;  // how much of it the key holds, if not all
 };
 
@@ -37,7 +39,8 @@ bool is_missing_table(const clients::MysqlRefusal& refusal);
 std::string quote_table(const binlog::TableName& name);
 
 values::Kind kind_of(const ColumnInfo& column);
-// Names, kinds, labels and key: enough to try rules on, not to decode rows.
+// Names, types and key: enough to try rules on, not to decode rows.
+values::Column outline_of(const ColumnInfo& column);
 binlog::TableMap outline_of(const TableInfo& table);
 
 }  // namespace binwake::snapshot

@@ -33,6 +33,8 @@ int bytes_of_plugin_type(const std::string& type) {
 
 ColumnReading::ColumnReading(const ColumnInfo& info, const values::Charset* charset)
     : info_(info), kind_(kind_of(info)), expression_(clients::quote_identifier(info.name)), column_{info.name, kind_} {
+  column_.nullable = info.nullable;
+  column_.declared = std::make_shared<const values::Column>(outline_of(info));
   switch (kind_) {
     case Kind::year:
     case Kind::bit:

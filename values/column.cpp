@@ -67,19 +67,11 @@ template <Escape escape>
 void append_temporal(Buffer& out, const Column& column, std::string_view stored) {
   char* at = out.reserve(kTemporalTextBytes);
   if constexpr (escape == Escape::json) *at++ = '"';
-  if (column.kind == Kind::date) {
-    at = put_date(at, read_date(stored));
-  } else if (column.kind == Kind::time) {
-    at = put_time(at, column.old_format ? read_old_time(stored) : read_time(stored, column.scale), column.scale);
-  } else {
-    const bool utc = column.kind == Kind::timestamp;
-    const Temporal value = column.old_format ? (utc ? read_old_timestamp : read_old_datetime)(stored)
-                                             : (utc ? read_timestamp : read_datetime)(stored, column.scale);
-    at = put_date(at, value);
-    *at++ = 'T';
-    at = put_time(at, value, column.scale);
-    if (utc) *at++ = 'Z';
-  }
+  const Temporal value = read_temporal(column, stored);
+  if (column.kind != Kind::time) at = put_date(at, value);
+  if (column.kind != Kind::time && column.kind != Kind::date) *at++ = 'T';
+  if (column.kind != Kind::date) at = put_time(at, value, column.scale);
+  if (column.kind == Kind::timestamp) *at++ = 'Z';
   if constexpr (escape == Escape::json) *at++ = '"';
   out.commit(at);
 }
@@ -210,6 +202,14 @@ void append_json(Buffer& out, const Column& column, std::string_view stored) {
 
 void append_text(Buffer& out, const Column& column, std::string_view stored) {
   append_value<Escape::none>(out, column, stored);
+}
+
+Temporal read_temporal(const Column& column, std::string_view stored) {
+  if (column.kind == Kind::date) return read_date(stored);
+  if (column.kind == Kind::time) return column.old_format ? read_old_time(stored) : read_time(stored, column.scale);
+  const bool utc = column.kind == Kind::timestamp;
+  return column.old_format ? (utc ? read_old_timestamp : read_old_datetime)(stored)
+                           : (utc ? read_timestamp : read_datetime)(stored, column.scale);
 }
 
 void append_bytes(Buffer& out, const Column& column, std::string_view stored) {

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/buffer.h"
 #include "values/charset.h"
+#include "values/temporal.h"
 
 namespace binwake::values {
 
@@ -37,7 +39,7 @@ struct Column {
   Kind kind = Kind::binary;
   uint8_t length_bytes = 0;  // of the length in front of each value; 0 if every value takes `size` bytes
   uint32_t size = 0;
-  uint8_t precision = 0;
+  uint8_t precision = 0;             // the digits of a DECIMAL, or the bits of a BIT
   uint8_t scale = 0;                 // digits after the point, of a DECIMAL or of seconds
   bool hidden = false;               // the server's own, such as the hash behind an index: never published
   const Charset* charset = nullptr;  // of text; null means UTF-8
@@ -46,6 +48,9 @@ struct Column {
   bool compressed = false;           // MariaDB's COMPRESSED text or binary
   bool printed = false;              // JSON as the text that SELECT gives, not in the binary form
   bool old_format = false;           // a TIME, DATETIME or TIMESTAMP as stored before MySQL 5.6.4
+  bool nullable = true;
+  bool is_point = false;
+  std::shared_ptr<const Column> declared;  // if this describes what SELECT gives: the type that the log would have
 };
 
 // `stored` is a value as the log holds it, without the length in front. Both throw DecodeError for impossible bytes,
@@ -60,6 +65,8 @@ void append_text(Buffer& out, const Column& column, std::string_view stored);
 
 // Whether two stored values print the same. Equal JSON documents and compressed values can differ in their bytes.
 bool same_value(const Column& column, std::string_view stored, std::string_view other);
+
+Temporal read_temporal(const Column& column, std::string_view stored);
 
 // Appends the bytes of a binary value as SELECT gives them.
 void append_bytes(Buffer& out, const Column& column, std::string_view stored);

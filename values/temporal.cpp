@@ -1,5 +1,7 @@
 #include "values/temporal.h"
 
+#include <algorithm>
+#include <charconv>
 #include <chrono>
 
 #include "base/byte_reader.h"
@@ -130,6 +132,21 @@ Temporal read_old_datetime(std::string_view stored) {
 
 Temporal read_old_timestamp(std::string_view stored) {
   return timestamp_of(ByteReader(stored).u32(), 0);
+}
+
+Temporal parse_temporal(std::string_view text) {
+  Temporal value{.negative = text.starts_with('-')};
+  text.remove_prefix(value.negative ? 1 : 0);
+  const bool has_date = text.find('-') != std::string_view::npos;
+  const std::array fields = {&value.year,   &value.month,  &value.day,        &value.hour,
+                             &value.minute, &value.second, &value.microsecond};
+  for (size_t i = has_date ? 0 : 3; i < fields.size() && !text.empty(); ++i) {
+    const auto digits = static_cast<size_t>(std::from_chars(text.begin(), text.end(), *fields[i]).ptr - text.begin());
+    if (digits > kMaxSecondDigits) throw_impossible();
+    if (fields[i] == &value.microsecond) value.microsecond *= kPowersOfTen[kMaxSecondDigits - digits];
+    text.remove_prefix(std::min(digits + 1, text.size()));
+  }
+  return checked(value, has_date ? kLastHourOfDay : kLastHourOfTime);
 }
 
 Temporal unpack_time(int64_t packed) {

@@ -36,6 +36,9 @@ Temporal read_old_time(std::string_view stored);
 Temporal read_old_datetime(std::string_view stored);
 Temporal read_old_timestamp(std::string_view stored);
 
+// A date, a time or both, as the server or put_date() and put_time() print them.
+Temporal parse_temporal(std::string_view text);
+
 // The 64-bit forms inside JSON documents.
 Temporal unpack_time(int64_t packed);
 Temporal unpack_datetime(int64_t packed);
