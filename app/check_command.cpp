@@ -1,6 +1,7 @@
 #include "app/blocks.h"
 #include "app/check_rules.h"
 #include "app/commands.h"
+#include "app/poller.h"
 #include "app/snapshot_plan.h"
 #include "app/start.h"
 #include "binlog/history.h"
@@ -29,6 +30,7 @@ void print_kafka_needs(const Config& config) {
   for (const auto& rule : config.rules.rows) topics.insert(topic_pattern(config, rule.topic));
   for (const auto& rule : config.rules.outboxes) topics.insert(topic_pattern(config, rule.topic));
   for (const auto& rule : config.rules.events) topics.insert(topic_pattern(config, rule.topic));
+  if (!config.rules.seata.rollback_topic.empty()) topics.insert(config.rules.seata.rollback_topic);
   if (config.dead_letters.oversized || config.dead_letters.unroutable) topics.insert(config.dead_letters.topic);
   const std::string_view create = !config.kafka_options || config.kafka_options->create_topics ? ", Create" : "";
 
@@ -84,6 +86,20 @@ void check_settings(binlog::Server& server, Report& report) {
   for (const std::string& warning : review.warnings) report.warn(warning);
   if (review.failures.empty()) {
     report.ok(fmt::format("the binlog has rows with full metadata, and {}", server.has_gtids() ? "GTIDs" : "no GTIDs"));
+  }
+}
+
+void check_polling(const Config& config, binlog::Server& server, Report& report) {
+  if (server.is_read_only()) throw Failure("{} is read-only, and polling needs the primary", server.address());
+  for (const PolledOutbox& outbox : find_polled(config, server.connection())) {
+    const std::string table = outbox.table.info().name.dotted();
+    report.ok(
+        fmt::format("the account may poll {}, and {} its rows", table, outbox.rule->mark.empty() ? "delete" : "mark"));
+    if (outbox.table.has_order()) continue;
+    report.warn(
+        fmt::format("the key of {} may not tell which row came first, so a key's events may leave out of order. Set "
+                    "`order_by` to an AUTO_INCREMENT column",
+                    table));
   }
 }
 
@@ -161,8 +177,8 @@ void check_pipeline(const Config& config, Report& report, const std::stop_token&
     report.ok(fmt::format("{} runs {} {}, and the connection is {}", server->address(),
                           server->flavor() == values::Flavor::mysql ? "MySQL" : "MariaDB", server->setting("version"),
                           server->connection().encrypted() ? "encrypted" : "not encrypted"));
-    report.attempt([&] { check_settings(*server, report); });
-    check_other_candidates(source, *server, report, stop);
+    report.attempt([&] { config.polls() ? check_polling(config, *server, report) : check_settings(*server, report); });
+    if (!config.polls()) check_other_candidates(source, *server, report, stop);
     report.attempt([&] { topics = check_rules(config.rules, *server, report); });
   }
   std::optional<checkpoints::Checkpoint> stored;
@@ -171,7 +187,8 @@ void check_pipeline(const Config& config, Report& report, const std::stop_token&
   } else {
     report.ok("there is no [kafka] block: enough for `tail`, not for `run`");
   }
-  if (server && server->setting("log_bin") == "ON")
+  if (stored && config.polls()) report.attempt([&] { require_fitting(config, *stored); });
+  if (server && !config.polls() && server->setting("log_bin") == "ON")
     report.attempt([&] { check_start(config, *server, stored, report, stop); });
 }
 

@@ -109,6 +109,7 @@ class RuleCheck {
 
   void check_plan(const snapshot::TableInfo& table, const mapper::TablePlan& plan) {
     for (const std::string& doubt : plan.doubts()) report_.fail(doubt);
+    if (plan.seata && !rules_.seata.rollback_topic.empty()) topics_.insert(rules_.seata.rollback_topic);
     for (const mapper::RowPlan& rows : plan.rows) {
       topics_.insert(rows.topic);
       if (rows.debezium) check_debezium(table, rows);

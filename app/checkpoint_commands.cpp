@@ -19,7 +19,7 @@ void print_checkpoint(const Checkpoint& checkpoint) {
   line("pipeline", checkpoint.pipeline);
   line("epoch", std::to_string(checkpoint.epoch));
   if (!position.log.name.empty()) line("position", binlog::FileOffset{position.log.name, position.offset}.text());
-  if (position.tracking == binlog::Tracking::by_gtid) line("gtids", position.gtids.text());
+  if (position.tracking == binlog::Tracking::by_gtid && !checkpoint.polled) line("gtids", position.gtids.text());
   line("seq", binlog::sequence_text(checkpoint.epoch, position.counter));
   if (position.commit_time_ms != 0) line("last commit", format_time(position.commit_time_ms));
   line("stored", format_time(checkpoint.written_ms));

@@ -25,11 +25,13 @@ std::string default_spill_directory() {
 }
 
 void read_source(Config& config, const Setting& source) {
-  source.allow(
-      {"url", "password", "start", "epoch", "tls", "tls_ca", "tls_cert", "tls_key", "skip_xa", "heartbeat_timeout"});
+  source.allow({"url", "password", "start", "epoch", "tls", "tls_ca", "tls_cert", "tls_key", "skip_xa",
+                "heartbeat_timeout", "poll_interval"});
   config.rules.epoch = static_cast<uint32_t>(source["epoch"].integer(0, binlog::kMaxEpoch, 0));
   config.reading.skipped_xids = source["skip_xa"].names();
   if (source["start"].exists()) config.start = source["start"].parsed_by(binlog::parse_place);
+  config.poll_interval = source["poll_interval"].duration().value_or(config.poll_interval);
+  if (config.poll_interval > 5s) source["poll_interval"].refuse("this may be up to \"5s\"");
   if (!source.exists()) return;
 
   const std::vector<Setting> urls = source["url"].items();
@@ -154,7 +156,7 @@ Config Config::read_for_delivery(const std::string& path) {
 
 Config Config::from(const Setting& root, const std::string& path) {
   root.allow({"name", "source", "kafka", "errors", "limits", "snapshot", "tables", "rows", "outbox", "event", "context",
-              "debezium", "deliver", "http", "log"});
+              "seata", "debezium", "deliver", "http", "log"});
   Config config{.path = path};
   config.rules.pipeline = read_short_name(root["name"]);
   read_source(config, root["source"]);
@@ -182,6 +184,10 @@ const clients::MysqlOptions& Config::source() const {
 
 bool Config::selects_tables() const {
   return !rules.rows.empty() || !rules.outboxes.empty() || !rules.events.empty();
+}
+
+bool Config::polls() const {
+  return !rules.outboxes.empty() && rules.outboxes.front().polled;
 }
 
 void Config::require_rules() const {

@@ -24,6 +24,7 @@ struct Config {
   mapper::Rules rules;
   std::optional<clients::MysqlOptions> source_options;
   binlog::Place start;
+  std::chrono::milliseconds poll_interval{100};
   binlog::ReaderOptions reading;
   std::optional<sink::KafkaOptions> kafka_options;
   std::chrono::milliseconds commit_interval{250};
@@ -42,6 +43,7 @@ struct Config {
 
   const std::string& name() const { return rules.pipeline; }
   bool selects_tables() const;
+  bool polls() const;
   // These throw UsageError if the file lacks the block.
   void require_rules() const;
   const clients::MysqlOptions& source() const;

@@ -93,7 +93,7 @@ class RuleReader {
   }
 
   mapper::OutboxRule outbox(const Setting& block) const {
-    block.allow({"table", "columns", "topic", "headers", "payload", "format", "snapshot"});
+    block.allow({"table", "columns", "topic", "headers", "payload", "format", "snapshot", "mode", "mark", "order_by"});
     mapper::OutboxRule rule{label_of(block), read_tables(block["table"])};
     const Setting columns = block["columns"];
     columns.allow({"id", "aggregatetype", "aggregateid", "type", "payload"});
@@ -102,6 +102,14 @@ class RuleReader {
     if (block["topic"].exists()) rule.topic = read_topic(block["topic"]);
     rule.payload = static_cast<mapper::OutboxRule::Payload>(block["payload"].choice({"auto", "json", "text", "bytes"}));
     rule.snapshot = block["snapshot"].flag(false);
+    rule.polled = block["mode"].choice({"log", "poll"}) == 1;
+    if (block["mark"].exists()) rule.mark = block["mark"].name();
+    rule.order_by = block["order_by"].names();
+    if (rule.polled && rule.snapshot)
+      block["snapshot"].refuse("polling publishes the existing rows anyway. Remove this");
+    for (const char* key : {"mark", "order_by"}) {
+      if (!rule.polled && block[key].exists()) block[key].refuse("this is only for mode = \"poll\"");
+    }
     const size_t format = block["format"].choice({"native", "cloudevents", "debezium"});
     rule.cloudevents = format == 1;
     rule.debezium = format == 2;
@@ -145,6 +153,17 @@ class RuleReader {
       if (!names_taken.insert(to_lower(name)).second) {
         block["columns"].refuse(fmt::format("the context has a \"{}\" already. Rename one of them", name));
       }
+    }
+    return rule;
+  }
+
+  mapper::SeataRule seata(const Setting& block, const std::string& pipeline) const {
+    block.allow({"undo_log", "rollback_topic"});
+    mapper::SeataRule rule{.undo_logs = read_tables(block["undo_log"]),
+                           .rollback_topic = block["rollback_topic"].text_or("")};
+    if (block["rollback_topic"].exists() &&
+        (!mapper::is_topic_name(rule.rollback_topic) || mapper::is_internal_topic(rule.rollback_topic, pipeline))) {
+      block["rollback_topic"].refuse("this is reserved, or no topic name: Kafka allows letters, digits, dots, _ and -");
     }
     return rule;
   }
@@ -202,10 +221,20 @@ void read_rules(mapper::Rules& rules, const Setting& root) {
   const RuleReader reader(root["tables"]);
   rules.debezium = read_debezium(root["debezium"]);
   std::set<std::string> context_names;
+  if (root["seata"].exists()) {
+    rules.seata = reader.seata(root["seata"], rules.pipeline);
+    context_names.insert("seata");
+  }
   for (const Setting& block : root["rows"].items()) rules.rows.push_back(reader.rows(block));
   for (const Setting& block : root["outbox"].items()) rules.outboxes.push_back(reader.outbox(block));
   for (const Setting& block : root["event"].items()) rules.events.push_back(reader.event(block));
   for (const Setting& block : root["context"].items()) rules.contexts.push_back(reader.context(block, context_names));
+  const auto polled = static_cast<size_t>(std::ranges::count_if(rules.outboxes, &mapper::OutboxRule::polled));
+  if (polled > 0 && (polled < rules.outboxes.size() + rules.rows.size() + rules.events.size() + rules.contexts.size() ||
+                     root["seata"].exists())) {
+    root["outbox"].refuse(
+        "a pipeline that polls reads no binlog, which its other blocks need. Give those one of their own");
+  }
 }
 
 TableSet find_tables(const Setting& root, const Setting& place, const std::string& name) {

@@ -97,7 +97,8 @@ void PipelineMeter::note_spill(uint64_t bytes) {
 }
 
 void PipelineMeter::note_progress() {
-  if (checkpoint_ && source_ && checkpoint_->position.has_reached(source_->end)) caught_up_ms_ = source_->time_ms;
+  if (checkpoint_ && source_ && !source_->has_backlog && checkpoint_->position.has_reached(source_->end))
+    caught_up_ms_ = source_->time_ms;
 }
 
 // The last commit's time alone would call an idle source's quiet hour lag.
@@ -118,7 +119,7 @@ void PipelineMeter::add_source_facts(monitor::Report& report, int64_t now) const
       seconds_spare =
           source_->expiry_seconds - std::max(lag_seconds(now).value_or(0), oldest_xa_seconds(position, now));
     }
-    if (position.log.server == source_->end.log.server) {
+    if (!source_->logs.empty() && position.log.server == source_->end.log.server) {
       uint32_t oldest_needed = position.log.number;
       for (const auto& [xid, prepared] : position.prepared) {
         if (prepared.server == position.log.server)

@@ -22,6 +22,7 @@ struct SourceSighting {
   binlog::Position end;
   std::vector<binlog::FileOffset> logs;
   double expiry_seconds = 0;  // 0 if logs do not expire
+  bool has_backlog = false;   // of a source that is polled, and so has no logs
 };
 
 // What a running pipeline says of itself. Any thread may call it.

@@ -82,6 +82,7 @@ std::string undo_name() {
 int checkpoint_reset(const Arguments& arguments, const std::stop_token& stop) {
   const binlog::Place place = binlog::parse_place(arguments.operand);
   const Config config = Config::read(arguments.config_path);
+  if (config.polls()) throw UsageError("a pipeline that polls has no position. To send rows again, clear their marks");
   const checkpoints::KafkaStore store = live_store(config, stop);
   const std::optional<Checkpoint> shown = unless_damaged([&] { return store.peek(); });
   if (shown) require_epoch(config, *shown);
@@ -117,6 +118,7 @@ int checkpoint_reset(const Arguments& arguments, const std::stop_token& stop) {
   moved.since = skips ? target.counter : std::min(moved.since, target.counter);
   moved.epoch = config.rules.epoch;
   moved.position = target;
+  moved.polled.reset();
   moved.writer = random_id();
   moved.written_ms = now_ms();
   const std::string undo = undo_name();

@@ -1,7 +1,10 @@
+#include <algorithm>
+
 #include "app/commands.h"
 #include "app/kafka_sessions.h"
 #include "app/leadership.h"
 #include "app/pipeline_meter.h"
+#include "app/poller.h"
 #include "app/service.h"
 #include "app/snapshot_plan.h"
 #include "app/source_watch.h"
@@ -23,7 +26,7 @@ class Publisher {
   // Publishes and stands by in turn, until it has caught up or is to stop.
   void run(const std::stop_token& stop) {
     Leadership leadership(config_, stop);
-    while (const auto term = leadership.await_term(std::bind_front(&Publisher::stand_by, this))) {
+    while (const auto term = leadership.await_term(std::bind_front(&Publisher::stand_by, this, stop))) {
       try {
         KafkaSessions(config_, "publisher", live_store(config_, *term), config_.dead_letters, *term, leadership.name())
             .run([&](KafkaSessions::Session& session) { publish(session, *term); },
@@ -41,11 +44,17 @@ class Publisher {
   }
 
  private:
-  bool stand_by(const std::optional<Checkpoint>& stored) {
+  bool stand_by(const std::stop_token& stop, const std::optional<Checkpoint>& stored) {
     meter_.set_state(State::standby);
     if (stored) meter_.note_checkpoint(*stored);
     has_seen_checkpoint_ = has_seen_checkpoint_ || stored;
-    return !(until_caught_up_ && stored && stored->position.has_reached(launch_) && !has_pending(stored->snapshots));
+    if (!until_caught_up_ || !stored) return true;
+    if (!config_.polls()) return !stored->position.has_reached(launch_) || has_pending(stored->snapshots);
+    return retry(stop, [&] {
+      binlog::Server server = connect_polled_source(config_, stop);
+      return std::ranges::any_of(find_polled(config_, server.connection()),
+                                 [&](const PolledOutbox& it) { return it.table.has_pending(server.connection()); });
+    });
   }
 
   void publish(KafkaSessions::Session& session, const std::stop_token& term) {
@@ -53,6 +62,18 @@ class Publisher {
     if (has_seen_checkpoint_ && !session.stored) refuse_missing_checkpoint(live_store(config_, term));
     const PipelineMeter::Session metered(meter_, session.sink, session.commit);
     if (session.stored) meter_.note_checkpoint(*session.stored);
+    config_.polls() ? poll(session, term) : follow_log(session, term);
+  }
+
+  void poll(KafkaSessions::Session& session, const std::stop_token& term) {
+    Poller poller(config_, session, meter_, term);
+    has_seen_checkpoint_ = true;
+    meter_.set_state(State::publishing);
+    log::info("pipeline {} publishes from its outbox tables, by polling", config_.name());
+    poller.run(until_caught_up_);
+  }
+
+  void follow_log(KafkaSessions::Session& session, const std::stop_token& term) {
     std::optional<ReadAhead> reader;
     std::optional<checkpoints::ControlInbox> control;
     Checkpoint start;
@@ -101,12 +122,14 @@ int run(const Arguments& arguments, const std::stop_token& stop) {
   PipelineMeter meter(config.name());
   const std::unique_ptr<monitor::Monitor> service = start_service(config, arguments, [&] { return meter.report(); });
   std::optional<SourceWatch> watch;
-  if (service) watch.emplace(config.source(), meter);
+  if (service && !config.polls()) watch.emplace(config.source(), meter);
 
   // Before Kafka is touched: a process that cannot read the source must not fence one that can.
   binlog::Position launch = retry(stop, [&] {
-    binlog::Server server = connect_source(config, stop);
-    return binlog::locate(server, binlog::Now{});
+    binlog::Server server = (config.polls() ? connect_polled_source : connect_source)(config, stop);
+    if (!config.polls()) return binlog::locate(server, binlog::Now{});
+    find_polled(config, server.connection());
+    return binlog::Position();
   });
   retry(stop, [&] {
     const clients::KafkaClient client(clients::KafkaClient::Role::producer, config.kafka().properties, stop);

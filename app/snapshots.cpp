@@ -96,8 +96,9 @@ bool Snapshots::publish_chunk(checkpoints::Checkpoint& checkpoint, mapper::Mappe
       sink.set_filter([&](const mapper::Record& it) { return !streamed_outbox_rows_->contains(it); });
     const uint32_t server_id = parse_integer<uint32_t>(reader_->server().setting("server_id")).value_or(0);
     try {
-      mapper.map_existing({job->id, &checkpoint.position, now_ms(), server_id, &chunk_.table, chunk_.cells, job->rows},
-                          plans.rows, plans.outboxes, sink);
+      mapper.map_existing(
+          {"snapshot:" + job->id, &checkpoint.position, now_ms(), server_id, &chunk_.table, chunk_.cells, job->rows},
+          plans.rows, plans.outboxes, sink);
     } catch (const Failure& failure) {
       // This stops even a requested one, since the failure may be Kafka's and concern live records too.
       throw Failure("snapshot of {}: {}{}", chunk_.table.name.dotted(), failure.what(),

@@ -89,14 +89,27 @@ void require_epoch(const Config& config, const Checkpoint& stored) {
                    config.path, config.rules.epoch, stored.epoch, stored.epoch);
 }
 
+void require_fitting(const Config& config, const Checkpoint& stored) {
+  if (stored.pipeline != config.name()) {
+    throw Failure("the checkpoint belongs to pipeline \"{}\", and this is \"{}\". Give each its own", stored.pipeline,
+                  config.name());
+  }
+  require_epoch(config, stored);
+  if (stored.polled && !config.polls()) {
+    throw Failure(
+        "this pipeline has polled so far. Stop the writers, let it catch up, and run `binwake checkpoint reset now`");
+  }
+  if (!stored.polled && config.polls()) {
+    throw Failure(
+        "this pipeline has read the binlog so far, and polling would send its rows again. Mark or delete those that "
+        "are published, and give it a new name");
+  }
+}
+
 Checkpoint starting_point(const Config& config, binlog::Server& server, const std::optional<Checkpoint>& stored,
                           const std::function<Position()>& start) {
   const uint32_t epoch = config.rules.epoch;
-  if (stored && stored->pipeline != config.name()) {
-    throw Failure("the checkpoint belongs to pipeline \"{}\", and this is \"{}\". Give each its own", stored->pipeline,
-                  config.name());
-  }
-  if (stored) require_epoch(config, *stored);
+  if (stored) require_fitting(config, *stored);
   Checkpoint checkpoint = stored.value_or(Checkpoint{config.name()});
   checkpoint.epoch = epoch;
   checkpoint.written_ms = now_ms();

@@ -19,6 +19,8 @@ binlog::Position find_position(const Config& config, binlog::Server& server, con
 
 // Throws UsageError if the configuration's epoch is below the checkpoint's.
 void require_epoch(const Config& config, const checkpoints::Checkpoint& stored);
+// Throws unless this configuration may go on from it.
+void require_fitting(const Config& config, const checkpoints::Checkpoint& stored);
 
 // Where to go on: at the stored checkpoint, or at `start` if there is none, or if the epoch was raised because the
 // source no longer has it. Throws Failure, with the remedy, if the source cannot go on from it.

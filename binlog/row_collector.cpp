@@ -52,6 +52,7 @@ bool RowCollector::holds_rows(EventType type) {
 
 void RowCollector::begin_transaction(Writer writer) {
   ++transaction_;
+  has_passed_over_rows_ = false;
   by_id_.clear();
   if (std::exchange(writer_, writer) != writer || definition_bytes_ > kMaxDefinitionBytes) {
     by_definition_.clear();
@@ -88,7 +89,10 @@ void RowCollector::add_rows(const Event& event, uint32_t index, Changes& changes
       std::find_if(by_id_.rbegin(), by_id_.rend(), [&](const auto& entry) { return entry.first == id; });
   Table* table = mapped != by_id_.rend() ? mapped->second : nullptr;
   if ((flags & kEndsStatement) != 0) by_id_.clear();
-  if (table != nullptr && !table->map) return;
+  if (table != nullptr && !table->map) {
+    has_passed_over_rows_ = true;
+    return;
+  }
 
   std::string_view rows = reader.rest();
   skip_column_lists(reader, layout.kind);

@@ -26,6 +26,7 @@ class RowCollector {
   void begin_transaction(Writer writer);
   void add_table_map(const Event& event);
   void add_rows(const Event& event, uint32_t index, Changes& changes);
+  bool has_passed_over_rows() const { return has_passed_over_rows_; }
 
  private:
   struct Table {
@@ -42,6 +43,7 @@ class RowCollector {
   // A table id is only good for its statement: the server reuses them.
   std::vector<std::pair<uint64_t, Table*>> by_id_;
   uint64_t transaction_ = 0;
+  bool has_passed_over_rows_ = false;
   Buffer inflated_;
 };
 

@@ -30,6 +30,7 @@ struct Transaction {
   XaPhase xa = XaPhase::none;
   std::string xid;  // as XA RECOVER FORMAT='SQL' and the log print it
   Changes changes;
+  bool writes_unselected = false;
 
   // Its GTID, or else where it starts.
   std::string id() const;

@@ -23,6 +23,26 @@ std::string encode_sent(binlog::SentPart sent) {
   return sent.event == 0 ? "" : fmt::format(R"(,"sent":{{"event":{},"rows":{}}})", sent.event, sent.rows);
 }
 
+PolledRows decode_polled(const Json& tables) {
+  if (!tables.is_object()) throw DecodeError("its \"polled\" is not an object");
+  PolledRows polled;
+  for (const auto& [table, ignored] : tables.members()) {
+    for (const Json& digest : fields::list(tables, table)) polled[table].insert(digest.string());
+  }
+  return polled;
+}
+
+std::string encode_polled(const std::optional<PolledRows>& polled) {
+  if (!polled) return "";
+  std::vector<std::string> tables;
+  for (const auto& [table, digests] : *polled) {
+    std::vector<std::string> quoted;
+    for (const std::string& digest : digests) quoted.push_back(json_string(digest));
+    tables.push_back(fmt::format("{}:[{}]", json_string(table), join(quoted, ",")));
+  }
+  return fmt::format(R"(,"polled":{{{}}})", join(tables, ","));
+}
+
 Position decode_position(const Json& root) {
   Position position;
   position.log = {fields::text(root, "file"), 0, fields::number<uint32_t>(root, "file_created"),
@@ -65,13 +85,14 @@ std::string Checkpoint::encode() const {
   }
   return fmt::format(
       R"({{"format":{},"name":{},"epoch":{},"seq":"{}","gtids":{},"file":{},"pos":{},"commit_ms":{},"server":{},)"
-      R"("file_created":{},"landmark_pos":{},"landmark_digest":{},"prepared":[{}],"writer":{},"written_ms":{},"since":{},"control":{},"snapshots":{}{}{}}})",
+      R"("file_created":{},"landmark_pos":{},"landmark_digest":{},"prepared":[{}],"writer":{},"written_ms":{},"since":{},"control":{},"snapshots":{}{}{}{}}})",
       kCheckpointFormat, json_string(pipeline), epoch, binlog::sequence_text(epoch, position.counter),
       position.tracking == Tracking::by_gtid ? json_string(position.gtids.text()) : "null",
       json_string(position.log.name), position.offset, position.commit_time_ms, json_string(position.log.server),
       position.log.created, position.landmark.offset, position.landmark.digest, join(prepared, ","),
       json_string(writer), written_ms, since, control_offset, encode_snapshots(snapshots),
-      encode_sent(position.sent_of_next), position.earlier_xa_sent ? R"(,"earlier_xa_sent":true)" : "");
+      encode_sent(position.sent_of_next), position.earlier_xa_sent ? R"(,"earlier_xa_sent":true)" : "",
+      encode_polled(polled));
 }
 
 Checkpoint Checkpoint::decode(std::string_view stored) {
@@ -92,6 +113,7 @@ Checkpoint Checkpoint::decode(std::string_view stored) {
   if (root["since"].exists()) checkpoint.since = fields::number<uint64_t>(root, "since");
   if (root["control"].exists()) checkpoint.control_offset = fields::number<int64_t>(root, "control");
   if (root["snapshots"].exists()) checkpoint.snapshots = decode_snapshots(root["snapshots"]);
+  if (root["polled"].exists()) checkpoint.polled = decode_polled(root["polled"]);
   return checkpoint;
 }
 

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -11,6 +14,9 @@ namespace binwake::checkpoints {
 
 constexpr int kCheckpointFormat = 1;
 
+// For each table, digests of the rows that are published and may not be marked or deleted yet.
+using PolledRows = std::map<std::string, std::set<std::string>>;
+
 // How far a pipeline has published.
 struct Checkpoint {
   std::string pipeline;
@@ -20,7 +26,8 @@ struct Checkpoint {
   int64_t written_ms = 0;
   uint64_t since = 0;  // the counter at the first start or the latest jump: what follows it was published
   snapshot::Progress snapshots;
-  int64_t control_offset = 0;  // of the next request on the control topic
+  int64_t control_offset = 0;        // of the next request on the control topic
+  std::optional<PolledRows> polled;  // if the pipeline polls; its position then has only a counter
 
   // One line of JSON.
   std::string encode() const;

@@ -19,6 +19,7 @@ Mapper::Mapper(const Rules& rules)
       row_events_(rules, stamp_),
       outbox_events_(rules, stamp_),
       domain_events_(stamp_, rules.rule_memory_bytes),
+      seata_(rules.seata, stamp_),
       plan_limit_(kPlansBeforeSweep) {}
 
 void Mapper::map(const binlog::Transaction& transaction, RecordSink& sink) {
@@ -26,7 +27,7 @@ void Mapper::map(const binlog::Transaction& transaction, RecordSink& sink) {
   stamp_.begin(transaction);
   sent_ = transaction.sent;
   try {
-    map_changes(transaction.changes, sink);
+    map_changes(transaction, sink);
   } catch (const DecodeError& error) {
     throw DecodeError("{}: {}. Inspect it with: mysqlbinlog -vv --start-position={} {}", transaction.description(),
                       error.what(), transaction.start, transaction.log->name);
@@ -42,7 +43,7 @@ void Mapper::map_existing(const ExistingRows& rows, std::vector<RowPlan>& row_pl
                 .counter = rows.position->counter,
                 .commit_time_ms = rows.time_ms,
                 .server_id = rows.server_id});
-  stamp_.transaction_id = "snapshot:" + rows.snapshot_id;
+  stamp_.transaction_id = rows.transaction_id;
   const size_t width = rows.table->columns.size();
   uint64_t ordinal = rows.first_ordinal;
   for (size_t at = 0; at < rows.cells.size(); at += width, ++ordinal) {
@@ -52,11 +53,14 @@ void Mapper::map_existing(const ExistingRows& rows, std::vector<RowPlan>& row_pl
   }
 }
 
-void Mapper::map_changes(const binlog::Changes& changes, RecordSink& sink) {
+void Mapper::map_changes(const binlog::Transaction& transaction, RecordSink& sink) {
+  const binlog::Changes& changes = transaction.changes;
   index_ = 0;
   domain_events_.begin();
   plan_tables(changes, sink);
   read_context(changes);
+  read_undo_log(transaction);
+  if (!stamp_.context.empty()) close_object(stamp_.context, 0);
   binlog::Changes::Cursor cursor(changes);
   for (Change change; cursor.next(change);) {
     const binlog::TableMap& table = *changes.tables()[change.table];
@@ -71,6 +75,7 @@ void Mapper::map_changes(const binlog::Changes& changes, RecordSink& sink) {
     }
   }
   domain_events_.finish(sink);
+  seata_.announce_rollback(sink);
 }
 
 void Mapper::plan_tables(const binlog::Changes& changes, RecordSink& sink) {
@@ -115,7 +120,25 @@ void Mapper::read_context(const binlog::Changes& changes) {
     }
   }
   for (const Buffer& part : members) stamp_.context.append(part.view());
-  if (!stamp_.context.empty()) close_object(stamp_.context, 0);
+}
+
+void Mapper::read_undo_log(const binlog::Transaction& transaction) {
+  const auto is_undo_log = [](const Table* table) { return table != nullptr && table->plan.seata; };
+  seata_.begin();
+  if (std::none_of(tables_.begin(), tables_.end(), is_undo_log)) return;
+  binlog::Changes::Cursor cursor(transaction.changes);
+  for (Change change; cursor.next(change);) {
+    if (!is_undo_log(tables_[change.table])) continue;
+    const TablePlan& plan = tables_[change.table]->plan;
+    for (row_reader_.reset(*plan.map, change.rows_kind, change.bytes); row_reader_.next();) {
+      const binlog::Row before = row_reader_.before();
+      const binlog::Row after = row_reader_.after();
+      if (before.empty() != after.empty())
+        seata_.note(plan.seata.value(), after.empty() ? before : after, after.empty());
+    }
+  }
+  seata_.conclude(transaction.writes_unselected || !std::all_of(tables_.begin(), tables_.end(), is_undo_log),
+                  stamp_.context);
 }
 
 void Mapper::map_rows(Table& table, const Change& change, RecordSink& sink) {

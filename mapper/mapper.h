@@ -24,9 +24,9 @@ class Mapper {
   // cannot publish rightly; the sink may have some of the transaction's records by then.
   void map(const binlog::Transaction& transaction, RecordSink& sink);
 
-  // Rows as a snapshot has read them. They fire no domain events.
+  // Rows as a SELECT has read them. They fire no domain events.
   struct ExistingRows {
-    std::string snapshot_id;
+    std::string transaction_id;
     const binlog::Position* position;  // of the stream, whose sequence number they take
     int64_t time_ms;
     uint32_t server_id;
@@ -48,10 +48,11 @@ class Mapper {
     Ordinals* ordinals;
   };
 
-  void map_changes(const binlog::Changes& changes, RecordSink& sink);
+  void map_changes(const binlog::Transaction& transaction, RecordSink& sink);
   void plan_tables(const binlog::Changes& changes, RecordSink& sink);
   Table& plan_table(const std::shared_ptr<const binlog::TableMap>& map, RecordSink& sink);
   void read_context(const binlog::Changes& changes);
+  void read_undo_log(const binlog::Transaction& transaction);
   void map_rows(Table& table, const binlog::Change& change, RecordSink& sink);
   void map_statement(const binlog::TableMap& table, const binlog::Change& change, RecordSink& sink);
   void warn_once(std::string message, RecordSink& sink);
@@ -61,6 +62,7 @@ class Mapper {
   RowEvents row_events_;
   OutboxEvents outbox_events_;
   DomainEvents domain_events_;
+  SeataBranch seata_;
   binlog::RowReader row_reader_;
 
   std::unordered_map<const binlog::TableMap*, Table> plans_;  // each keeps its table map alive

@@ -19,6 +19,7 @@ LabelledSets sets_without_exclusions(const Rules& rules) {
   for (const OutboxRule& rule : rules.outboxes) sets.emplace_back(rule.label, &rule.tables);
   for (const EventRule& rule : rules.events) add_sets(sets, rule.label, rule.root);
   for (const ContextRule& rule : rules.contexts) sets.emplace_back(rule.label, &rule.tables);
+  sets.emplace_back(rules.seata.label, &rules.seata.undo_logs);
   return sets;
 }
 

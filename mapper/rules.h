@@ -63,6 +63,9 @@ struct OutboxRule {
   bool cloudevents = false;
   bool debezium = false;
   bool snapshot = false;
+  bool polled = false;
+  std::string mark;  // the column that says a polled row is done; without one it is deleted
+  Names order_by;
 };
 
 struct ValueTest {
@@ -113,6 +116,12 @@ struct ContextRule {
   Shape shape;
 };
 
+struct SeataRule {
+  std::string label = "[seata]";
+  TableSet undo_logs;
+  std::string rollback_topic;  // none if empty
+};
+
 // The settings of the connector whose records are matched.
 struct DebeziumOptions {
   enum class Decimal : uint8_t { precise, text, float64 };
@@ -152,6 +161,7 @@ struct Rules {
   std::vector<OutboxRule> outboxes;
   std::vector<EventRule> events;
   std::vector<ContextRule> contexts;
+  SeataRule seata;
   DebeziumOptions debezium;
   bool warn_of_statement_writes = false;  // rather than stop
   size_t rule_memory_bytes = size_t{256} << 20;

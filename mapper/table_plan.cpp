@@ -36,6 +36,7 @@ TablePlan::TablePlan(const Rules& rules, std::shared_ptr<const binlog::TableMap>
     }
     outboxes.emplace_back(rules, rule, *map);
   }
+  if (rules.seata.undo_logs.contains(map->name)) seata.emplace(rules.seata, *map);
   for (size_t i = 0; i < rules.contexts.size(); ++i) {
     const ContextRule& rule = rules.contexts[i];
     if (rule.tables.contains(map->name)) contexts.push_back({i, Projection({rule.label, *map}, rule.shape)});

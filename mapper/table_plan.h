@@ -1,12 +1,14 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "mapper/event_plan.h"
 #include "mapper/outbox_events.h"
 #include "mapper/row_events.h"
+#include "mapper/seata.h"
 
 namespace binwake::mapper {
 
@@ -27,6 +29,7 @@ struct TablePlan {
   std::vector<RowPlan> rows;
   std::vector<OutboxPlan> outboxes;
   std::vector<ContextPlan> contexts;
+  std::optional<SeataPlan> seata;
   EventPlan events;
 };
 

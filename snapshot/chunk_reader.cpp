@@ -56,6 +56,15 @@ std::string after_condition(const TableInfo& table, const std::vector<ColumnRead
   return join(alternatives, " OR ");
 }
 
+std::string row_condition(const TableInfo& table, const std::vector<ColumnReading>& readings,
+                          const std::vector<std::string>& key) {
+  std::vector<std::string> parts;
+  parts.reserve(key.size());
+  for (size_t i = 0; i < key.size(); ++i)
+    parts.push_back(key_part(table.columns[table.key[i]]) + " = " + readings[table.key[i]].literal(key[i]));
+  return join(parts, " AND ");
+}
+
 }  // namespace
 
 void require_readable(MysqlConnection& connection, const TableInfo& table) {
@@ -107,11 +116,23 @@ const values::Charset* ChunkReader::charset_of(const ColumnInfo& column) const {
 bool ChunkReader::read(Chunk& chunk, const binlog::TableName& name, const Bookmark& from, size_t max_rows,
                        const binlog::Position& published, const std::set<std::string>& committed_xids,
                        std::string_view condition) {
-  constexpr unsigned kDefinitionChanged = 1412;
   if (!begin_reading_after(server_, published, committed_xids)) return false;
+  read_and_end(chunk, name, {from, max_rows, condition});
+  return true;
+}
+
+void ChunkReader::read_first(Chunk& chunk, const binlog::TableName& name, size_t max_rows, std::string_view condition,
+                             const std::vector<std::string>& order) {
+  server_.connection().query("START TRANSACTION READ ONLY");
+  read_and_end(chunk, name, {{chunk.end.key_definition}, max_rows, condition, &order});
+}
+
+void ChunkReader::read_and_end(Chunk& chunk, const binlog::TableName& name, const Selection& selection) {
+  constexpr unsigned kDefinitionChanged = 1412;
   MysqlConnection& connection = server_.connection();
   chunk.table = {name};
   chunk.cells.clear();
+  chunk.row_conditions.clear();
   chunk.bytes.clear();
   chunk.rows = 0;
   chunk.is_last = true;
@@ -119,18 +140,20 @@ bool ChunkReader::read(Chunk& chunk, const binlog::TableName& name, const Bookma
     // Opening the table keeps its definition as it is until the transaction ends.
     connection.query(fmt::format("SELECT * FROM {} LIMIT 0", quote_table(name)));
     const TableInfo table = describe_table(connection, name);
-    if (key_definition(table) != from.key_definition || table.key.empty()) require_readable(connection, table);
-    select(chunk, table, from, max_rows, condition);
+    if (key_definition(table) != selection.from.key_definition || table.key.empty())
+      require_readable(connection, table);
+    select(chunk, table, selection);
   } catch (const clients::MysqlRefusal& refusal) {
     if (refusal.code() == kDefinitionChanged) throw Transient("table {} was altered", name.dotted());
     if (!is_missing_table(refusal)) throw;
   }
   connection.query("COMMIT");
-  return true;
 }
 
-void ChunkReader::select(Chunk& chunk, const TableInfo& table, const Bookmark& from, size_t max_rows,
-                         std::string_view condition) {
+void ChunkReader::select(Chunk& chunk, const TableInfo& table, const Selection& selection) {
+  const Bookmark& from = selection.from;
+  const std::string_view condition = selection.condition;
+  const size_t max_rows = selection.max_rows;
   std::vector<ColumnReading> readings;
   std::vector<std::string> expressions;
   for (const ColumnInfo& column : table.columns) {
@@ -144,7 +167,7 @@ void ChunkReader::select(Chunk& chunk, const TableInfo& table, const Bookmark& f
     sorting_fields[i] = beside ? expressions.size() : i;
     if (beside) expressions.push_back(*beside);
   }
-  std::vector<std::string> order;
+  std::vector<std::string> order = selection.first_by != nullptr ? *selection.first_by : std::vector<std::string>();
   for (const uint32_t index : table.key) order.push_back(key_part(table.columns[index]));
 
   chunk.end = {key_definition(table), std::vector<std::string>(table.key.size())};
@@ -168,6 +191,8 @@ void ChunkReader::select(Chunk& chunk, const TableInfo& table, const Bookmark& f
     for (size_t i = 0; i < table.key.size(); ++i) {
       chunk.end.last_key[i] = fields[sorting_fields[table.key[i]]].value_or("");
     }
+    if (selection.first_by != nullptr)
+      chunk.row_conditions.push_back(row_condition(table, readings, chunk.end.last_key));
   });
 
   for (size_t i = 0, start = 0; i < ends.size(); start = ends[i++]) {

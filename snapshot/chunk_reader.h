@@ -22,6 +22,7 @@ struct Chunk {
   size_t rows = 0;
   Bookmark end;
   bool is_last = false;
+  std::vector<std::string> row_conditions;  // from read_first(): for each row, SQL that only it meets
 };
 
 // Throws Failure, with the reason, if the table cannot be read in chunks.
@@ -40,9 +41,20 @@ class ChunkReader {
   bool read(Chunk& chunk, const binlog::TableName& table, const Bookmark& from, size_t max_rows,
             const binlog::Position& published, const std::set<std::string>& committed_xids,
             std::string_view condition = "");
+  // Reads the first rows that meet `condition` now, ordered by these SQL expressions and then by key.
+  void read_first(Chunk& chunk, const binlog::TableName& table, size_t max_rows, std::string_view condition,
+                  const std::vector<std::string>& order);
 
  private:
-  void select(Chunk& chunk, const TableInfo& table, const Bookmark& from, size_t max_rows, std::string_view condition);
+  struct Selection {
+    const Bookmark& from;
+    size_t max_rows;
+    std::string_view condition;
+    const std::vector<std::string>* first_by = nullptr;
+  };
+
+  void read_and_end(Chunk& chunk, const binlog::TableName& table, const Selection& selection);
+  void select(Chunk& chunk, const TableInfo& table, const Selection& selection);
   const values::Charset* charset_of(const ColumnInfo& column) const;
 
   binlog::Server server_;

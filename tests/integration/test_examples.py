@@ -9,7 +9,7 @@ from harness import ROOT
 from harness.downloads import opensearch_home
 
 
-@pytest.mark.parametrize("name", ["demo", "points", "search-sync"])
+@pytest.mark.parametrize("name", ["demo", "points", "search-sync", "funds-transfer", "checkout"])
 def test_an_example_ends_well(name):
     if name == "search-sync":
         opensearch_home()

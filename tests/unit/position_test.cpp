@@ -164,6 +164,20 @@ void expect_by_gtid(const Checkpoint& checkpoint) {
   EXPECT_EQ(xa.server, kUuid);
 }
 
+TEST(Checkpoint, OpensFormat1OfAPipelineThatPolls) {
+  const Checkpoint checkpoint = Checkpoint::decode(fixture("checkpoint-1-polled.json"));
+  EXPECT_EQ(checkpoint.polled.value_or(checkpoints::PolledRows()).at("shop.outbox").size(), 2U);
+  EXPECT_EQ(checkpoint.position.counter, 2U);
+}
+
+TEST(Checkpoint, OpensFormat1AfterACutOverInsideAnXaTransaction) {
+  const Position position = Checkpoint::decode(fixture("checkpoint-1-cut-over.json")).position;
+  const SentPart sent = position.sent_of({.xa = XaPhase::commit, .xid = "X'78',X'',1"});
+  EXPECT_TRUE(sent.has(3, 0) && !sent.has(3, 1));
+  EXPECT_TRUE(position.sent_of({.xa = XaPhase::commit, .xid = "X'79',X'',1"}).has(999, 999));
+  EXPECT_FALSE(position.sent_of({}).has(0, 0));
+}
+
 TEST(Checkpoint, OpensFormat1ByGtidWithAnOpenXa) {
   Checkpoint checkpoint = Checkpoint::decode(fixture("checkpoint-1-gtid-xa.json"));
   expect_by_gtid(checkpoint);

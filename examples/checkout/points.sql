@@ -1,0 +1,1 @@
+CREATE TABLE balances (customer INT PRIMARY KEY, points BIGINT NOT NULL);
