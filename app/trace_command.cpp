@@ -56,15 +56,19 @@ class Matches : public mapper::RecordSink {
     if (record.id == key_ || key == key_) return true;
     // A number counts only as a key: any column might hold the same one.
     if (record.key.encoding == mapper::Encoding::json && key.find(key_) != std::string_view::npos) {
-      const Json::Members parts = Json(key).members();
-      if (std::any_of(parts.begin(), parts.end(), [&](const auto& part) { return part.second.text() == key_; }))
-        return true;
+      const Json whole = sink::without_schema(Json(key));
+      const Json::Members parts = whole.members();
+      const auto is_key = [&](const auto& part) { return part.second.text() == key_; };
+      if (whole.text() == key_ || whole.text() == quoted_ || std::ranges::any_of(parts, is_key)) return true;
     }
-    if (record.value.encoding != mapper::Encoding::json || record.value.bytes.find(quoted_) == std::string_view::npos) {
-      return false;
+    if (record.value.encoding != mapper::Encoding::json) return false;
+    if (record.kind == Record::Kind::outbox) {
+      // Debezium's format has a JSON payload inside a string.
+      const Json payload = sink::without_schema(Json(trim(record.value.bytes)));
+      return holds_key(payload) || holds_key(Json(trim(payload.string())));
     }
-    const Json value(trim(record.value.bytes));
-    if (record.kind == Record::Kind::outbox) return holds_key(value);
+    if (record.value.bytes.find(quoted_) == std::string_view::npos) return false;
+    const Json value = sink::without_schema(Json(record.value.bytes));
     return holds_key(value["before"]) || holds_key(value["after"]) || holds_key(value["data"]) ||
            holds_key(value["subject"]) || holds_key(value["transaction"]["context"]);
   }

@@ -19,6 +19,13 @@ std::optional<uint64_t> parse_seq(std::string_view text) {
   return seq && *seq <= INT64_MAX ? seq : std::nullopt;
 }
 
+bool is_debeziums(const Event& event) {
+  if (event.record.header("id")) return event.record.header("__debezium.context.connectorName").has_value();
+  if (event["id"].exists()) return false;
+  const Json source = event["schema"].exists() ? event["payload"]["source"] : event["source"];
+  return source["connector"].exists();
+}
+
 }  // namespace
 
 Event::Event(const mapper::Record& mapped) : Event(copy_of(mapped)) {}
@@ -33,7 +40,9 @@ Event::Event(clients::KafkaRecord read) : record(std::move(read)) {
   }
   // An outbox's payload may look like anything, so its headers decide.
   const bool wrapped = record.header("content-type").value_or("").starts_with("application/cloudevents");
-  if (record.header("id") && !wrapped) {
+  if (is_debeziums(*this)) {
+    problem = "it is in Debezium's format, which deliver cannot read. Use the topic of a block in the native format";
+  } else if (record.header("id") && !wrapped) {
     read_outbox();
   } else if (!record.value) {
     kind = Kind::tombstone;

@@ -56,8 +56,8 @@ class Printer {
     Buffer line;
     append_record(line, record_);
     const Json whole(line.view());
-    const Json key = whole["key"];
-    const Json value = whole["value"];
+    const Json key = without_schema(whole["key"]);
+    const Json value = without_schema(whole["value"]);
     if (record_.kind == mapper::Record::Kind::domain) {
       domain_event(key, value);
     } else if (record_.kind == mapper::Record::Kind::outbox) {
@@ -91,7 +91,7 @@ class Printer {
   void outbox_event(const Json& key, const Json& payload) {
     headline({record_.type.empty() ? "outbox" : record_.type, kCyan}, key, "");
     for (const auto& [name, text] : record_.headers) {
-      if (name != "type" && name != "source" && name != "ts_ms" && name != "seq")
+      if (name != "type" && name != "source" && name != "ts_ms" && name != "seq" && !name.starts_with("__debezium."))
         line(1, fmt::format("{}:", name), printable(text));
     }
     member("payload", payload, 1);
@@ -161,6 +161,12 @@ class Printer {
 
 void append_pretty(Buffer& out, const mapper::Record& record, bool colour) {
   Printer(out, record, colour).print();
+}
+
+Json without_schema(const Json& part) {
+  if (!part.text().starts_with(R"({"schema":{"type":)")) return part;
+  const Json::Members members = part.members();
+  return members.size() == 2 && members.back().first == "payload" ? members.back().second : part;
 }
 
 }  // namespace binwake::sink

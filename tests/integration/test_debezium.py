@@ -4,9 +4,10 @@ import json
 from collections import Counter
 
 import pytest
+from delivering import add_block, deliver
 from pipeline import error_of
 
-from harness import ROOT, Database, Debezium, wait_until
+from harness import ROOT, Database, Debezium, Receiver, wait_until
 from harness.debezium import converters
 
 STRING_CONVERTER = "org.apache.kafka.connect.storage.StringConverter"
@@ -305,3 +306,25 @@ def test_check_names_the_columns_that_the_log_cannot_describe(pipeline, schema):
 
     pipeline.sql("INSERT INTO flags VALUES ('a', TRUE, '25:00:00')")
     assert "column span holds a TIME that is no time of day" in error_of(pipeline.catch_up(status=1))
+
+
+@pytest.mark.parametrize("schemas", [True, False])
+def test_pretty_trace_and_deliver_know_the_format(pipeline, schema, schemas):
+    pipeline.configure(
+        rows=[{"tables": f"{schema}.entries", "format": "debezium"}],
+        outbox=[{"table": f"{schema}.outbox", "format": "debezium", "topic": f"{schema}.outbox"}],
+        debezium={"schemas": schemas},
+    )
+    pipeline.insert(7, note="'tea'")
+    pipeline.sql("""INSERT INTO outbox VALUES ('e1', 'order', 'SO-7', 'Paid', '{"item": "tea"}')""")
+    shown = pipeline.tail("--pretty").stdout
+    assert "insert {id: 7}" in shown and 'note: "tea"' in shown and "Paid SO-7" in shown
+    assert "optional" not in shown and "__debezium" not in shown
+    for key, count in (("7", 1), ("SO-7", 1), ("tea", 2), ("string", 0)):
+        traced = pipeline.binwake.run("trace", key, "--from", pipeline.start_position).stdout
+        assert traced.splitlines()[-1].startswith(f"{count} transaction"), key
+
+    with Receiver() as receiver:
+        for topic in (pipeline.topic, f"{schema}.outbox"):
+            add_block(pipeline, topic, webhook={"url": receiver.url, "secret": "whsec_" + "A" * 32})
+            assert "in Debezium's format" in error_of(deliver(pipeline, status=1))
