@@ -48,11 +48,15 @@ struct Landmark {
 
 // The rows of a transaction that Debezium has published: those before one of its events, and the first of that event's.
 struct SentPart {
+  // The records of one row share an offset, so of the last row only the first record is known to be there.
+  enum Extent : uint8_t { nothing, first_record, all_records };
+
   uint32_t event = 0;
   uint32_t rows = 0;
 
-  bool has(uint32_t other_event, uint32_t row) const {
-    return other_event < event || (other_event == event && row < rows);
+  Extent has(uint32_t other_event, uint32_t row) const {
+    if (other_event != event) return other_event < event ? all_records : nothing;
+    return row >= rows ? nothing : row + 1 == rows ? first_record : all_records;
   }
 };
 

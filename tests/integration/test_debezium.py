@@ -279,6 +279,29 @@ def test_a_cut_over_leaves_no_gap_and_repeats_nothing(source, debezium, kafka, b
 
 
 @pytest.mark.parametrize(
+    "change, rest",
+    [
+        ("UPDATE t SET note = 'x'", [(2, "u")]),
+        ("DELETE FROM t", [(1, None), (2, "d"), (2, None)]),
+        ("UPDATE t SET id = id + 10", [(1, None), (11, "c"), (2, "d"), (2, None), (12, "c")]),
+    ],
+)
+def test_a_row_that_the_connector_may_have_sent_in_part_is_finished(source, binwake, schema, change, rest):
+    source.script("CREATE TABLE t (id INT PRIMARY KEY, note TEXT);" + insert(1, 2), schema=schema)
+    file, position = source.position().split(":")
+    source.script(change, schema=schema)
+    begin = source.query(f"SHOW BINLOG EVENTS IN '{file}' FROM {position}")[1][1]
+    start = json.dumps({"file": file, "pos": begin, "event": 2, "row": 1})
+    rows = [{"tables": f"{schema}.t", "format": "debezium"}]
+    binwake.configure(
+        {"name": schema, "source": {"url": source.url, "start": start}, "rows": rows, "debezium": {"schemas": False}}
+    )
+    result = binwake.run("tail", "--until-caught-up")
+    assert [(it["key"]["id"], it["value"] and it["value"]["op"]) for it in result.records] == rest
+    assert ("may have it twice" in result.stderr) == ((11, "c") in rest)
+
+
+@pytest.mark.parametrize(
     "offset, problem",
     [
         ('{"file": "binlog.000001", "pos": 4, "snapshot": "INITIAL"}', "during a snapshot"),
