@@ -44,7 +44,8 @@ END //
 
 CREATE EVENT close_unpaid ON SCHEDULE EVERY 1 SECOND DO
 overdue: LOOP
-  SET @overdue = (SELECT id FROM orders WHERE status IN ('RESERVING', 'WAIT_PAY') AND pay_by < NOW(3) LIMIT 1);
+  -- SET would lock the index, and deadlock with a payment.
+  SELECT MIN(id) INTO @overdue FROM orders WHERE status IN ('RESERVING', 'WAIT_PAY') AND pay_by < NOW(3);
   IF @overdue IS NULL THEN LEAVE overdue; END IF;
   START TRANSACTION;
   CALL close_order(@overdue);

@@ -49,7 +49,7 @@ END //
 -- Silence does not say that a step failed, so it is never a reason to compensate.
 CREATE EVENT ask_again ON SCHEDULE EVERY 1 SECOND DO
 overdue: LOOP
-  SET @transfer = (SELECT id FROM transfers WHERE due_at < NOW(3) LIMIT 1);
+  SELECT MIN(id) INTO @transfer FROM transfers WHERE due_at < NOW(3);  -- SET would lock the index, and deadlock
   IF @transfer IS NULL THEN LEAVE overdue; END IF;
   START TRANSACTION;
   SELECT MAX(IF(due_at < NOW(3), attempts, NULL)) INTO @attempts FROM transfers WHERE id = @transfer FOR UPDATE;
