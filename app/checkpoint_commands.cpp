@@ -61,6 +61,7 @@ int checkpoint_save(const Arguments& arguments, const std::stop_token& stop) {
   const Config config = Config::read(arguments.config_path);
   const std::string name = to_lower(arguments.operand);
   const Checkpoint checkpoint = require_checkpoint(config, stop);
+  if (checkpoint.polled) throw UsageError("a pipeline that polls has no position to save");
   const std::unique_ptr<clients::KafkaProducer> producer = command_producer(config, stop);
   producer->fence();
   add_saved_position(config, *producer, name, checkpoint, stop);

@@ -12,6 +12,7 @@ namespace binwake::app {
 namespace {
 
 constexpr size_t kBatchRows = 500;
+constexpr size_t kMaxListedRows = 4 * kBatchRows;
 constexpr std::chrono::seconds kSearchInterval{5};
 
 }  // namespace
@@ -20,6 +21,12 @@ std::vector<PolledOutbox> find_polled(const Config& config, clients::MysqlConnec
   std::vector<PolledOutbox> found;
   const std::vector<binlog::TableName> tables = snapshot::list_tables(connection);
   for (const mapper::OutboxRule& rule : config.rules.outboxes) {
+    if (config.dead_letters.oversized && rule.mark.empty()) {
+      throw Failure(
+          "{}: an oversized row would be deleted, and its dead letter has no payload. Set `mark`, or remove "
+          "errors.oversized",
+          rule.label);
+    }
     const size_t before = found.size();
     for (const binlog::TableName& name : tables) {
       if (!rule.tables.contains(name)) continue;
@@ -54,7 +61,9 @@ Poller::Poller(const Config& config, KafkaSessions::Session& session, PipelineMe
   checkpoint_.epoch = config.rules.epoch;
   checkpoint_.position.tracking = binlog::Tracking::by_gtid;
   unfinished_ = checkpoint_.polled.value_or(checkpoints::PolledRows());
-  reader_.server().connection().query("SET SESSION autocommit = 1, completion_type = 0, innodb_lock_wait_timeout = 10");
+  // The short wait_timeout frees the rows that this process has locked, should it freeze or be cut off.
+  reader_.server().connection().query(
+      "SET SESSION autocommit = 1, completion_type = 0, innodb_lock_wait_timeout = 10, wait_timeout = 15");
   commit();
 }
 
@@ -91,7 +100,7 @@ bool Poller::publish_batch(const PolledOutbox& outbox) {
     unfinished_.erase(table);
     return true;
   }
-  outbox.table.read_pending(reader_, chunk_, kBatchRows);
+  outbox.table.read_pending(reader_, chunk_, kBatchRows, outbox.rule->columns.id);
   if (chunk_.rows == 0) {
     just_finished_[table] = finished;
     return false;
@@ -134,6 +143,12 @@ bool Poller::publish_batch(const PolledOutbox& outbox) {
 
   chunk_.row_conditions.resize(done);
   outbox.table.finish(connection, chunk_);
+  // With many tables the checkpoint would outgrow its topic, so there the server's word must do.
+  size_t all_listed = 0;
+  for (const auto& entry : unfinished_) all_listed += entry.second.size();
+  if (all_listed > kMaxListedRows) {
+    for (const std::string& digest : just_finished_[table]) listed.erase(digest);
+  }
   if (refusal) std::rethrow_exception(refusal);
   return chunk_.is_last;
 }

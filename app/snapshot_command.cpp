@@ -34,6 +34,7 @@ int request_snapshot(const Arguments& arguments, const std::stop_token& stop) {
   if (arguments.tables.empty() && !arguments.cancel)
     throw UsageError("name a table, as in `binwake snapshot shop.orders`");
   const Config config = Config::read(arguments.config_path);
+  if (config.polls()) throw UsageError("a pipeline that polls takes no snapshots: it publishes every pending row");
   const std::string& topic = arguments.topic;
   if (!topic.empty() && (!mapper::is_topic_name(topic) || mapper::is_internal_topic(topic, config.name()))) {
     throw UsageError("--topic: \"{}\" is reserved, or no topic name: Kafka allows letters, digits, dots, _ and -",

@@ -65,6 +65,21 @@ std::string row_condition(const TableInfo& table, const std::vector<ColumnReadin
   return join(parts, " AND ");
 }
 
+// By the time that the condition is used, another row may have this one's key.
+std::string and_same_id(const TableInfo& table, const std::vector<ColumnReading>& readings, std::string_view id_column,
+                        std::span<const MysqlConnection::Field> fields) {
+  using enum values::Kind;
+  for (size_t i = 0; i < table.columns.size(); ++i) {
+    const ColumnInfo& column = table.columns[i];
+    if (!equal_ignoring_case(column.name, id_column) || column.key_prefix > 0) continue;
+    const values::Kind kind = kind_of(column);
+    if (kind != text && kind != binary && kind != signed_integer && kind != unsigned_integer) break;
+    const MysqlConnection::Field& id = fields[i];
+    return fmt::format(" AND {} <=> {}", key_part(column), id ? readings[i].literal(*id) : "NULL");
+  }
+  return "";
+}
+
 }  // namespace
 
 void require_readable(MysqlConnection& connection, const TableInfo& table) {
@@ -122,9 +137,9 @@ bool ChunkReader::read(Chunk& chunk, const binlog::TableName& name, const Bookma
 }
 
 void ChunkReader::read_first(Chunk& chunk, const binlog::TableName& name, size_t max_rows, std::string_view condition,
-                             const std::vector<std::string>& order) {
+                             const std::vector<std::string>& order, std::string_view id_column) {
   server_.connection().query("START TRANSACTION READ ONLY");
-  read_and_end(chunk, name, {{chunk.end.key_definition}, max_rows, condition, &order});
+  read_and_end(chunk, name, {{chunk.end.key_definition}, max_rows, condition, &order, id_column});
 }
 
 void ChunkReader::read_and_end(Chunk& chunk, const binlog::TableName& name, const Selection& selection) {
@@ -191,8 +206,9 @@ void ChunkReader::select(Chunk& chunk, const TableInfo& table, const Selection& 
     for (size_t i = 0; i < table.key.size(); ++i) {
       chunk.end.last_key[i] = fields[sorting_fields[table.key[i]]].value_or("");
     }
-    if (selection.first_by != nullptr)
-      chunk.row_conditions.push_back(row_condition(table, readings, chunk.end.last_key));
+    if (selection.first_by == nullptr) return;
+    chunk.row_conditions.push_back(row_condition(table, readings, chunk.end.last_key) +
+                                   and_same_id(table, readings, selection.id_column, fields));
   });
 
   for (size_t i = 0, start = 0; i < ends.size(); start = ends[i++]) {

@@ -41,9 +41,10 @@ class ChunkReader {
   bool read(Chunk& chunk, const binlog::TableName& table, const Bookmark& from, size_t max_rows,
             const binlog::Position& published, const std::set<std::string>& committed_xids,
             std::string_view condition = "");
-  // Reads the first rows that meet `condition` now, ordered by these SQL expressions and then by key.
+  // Reads the first rows that meet `condition` now, ordered by these SQL expressions and then by key. Each row's
+  // condition has its key and its `id_column`.
   void read_first(Chunk& chunk, const binlog::TableName& table, size_t max_rows, std::string_view condition,
-                  const std::vector<std::string>& order);
+                  const std::vector<std::string>& order, std::string_view id_column);
 
  private:
   struct Selection {
@@ -51,6 +52,7 @@ class ChunkReader {
     size_t max_rows;
     std::string_view condition;
     const std::vector<std::string>* first_by = nullptr;
+    std::string_view id_column;
   };
 
   void read_and_end(Chunk& chunk, const binlog::TableName& table, const Selection& selection);

@@ -55,8 +55,8 @@ bool PolledTable::has_pending(clients::MysqlConnection& connection) const {
               .empty();
 }
 
-void PolledTable::read_pending(ChunkReader& reader, Chunk& chunk, size_t max_rows) const {
-  reader.read_first(chunk, info_.name, max_rows, is_pending_, order_);
+void PolledTable::read_pending(ChunkReader& reader, Chunk& chunk, size_t max_rows, std::string_view id_column) const {
+  reader.read_first(chunk, info_.name, max_rows, is_pending_, order_, id_column);
 }
 
 // A row at a time: given several keys, the server may scan, and then waits for the rows of every open transaction.

@@ -20,7 +20,7 @@ class PolledTable {
   bool has_order() const { return has_order_; }
 
   bool has_pending(clients::MysqlConnection& connection) const;
-  void read_pending(ChunkReader& reader, Chunk& chunk, size_t max_rows) const;
+  void read_pending(ChunkReader& reader, Chunk& chunk, size_t max_rows, std::string_view id_column) const;
   void finish(clients::MysqlConnection& connection, const Chunk& chunk) const;
 
  private:

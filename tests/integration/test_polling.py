@@ -2,6 +2,7 @@
 
 import os
 import random
+import signal
 import threading
 import time
 from collections import defaultdict
@@ -144,6 +145,79 @@ def test_crashes_and_commits_out_of_order_lose_and_repeat_nothing(binwake, kafka
     assert {key: found[key] for key in expected} == expected and sum(map(len, expected.values())) > 500
 
 
+def frozen_at(pipeline, proxy, statement):
+    """Starts a process that publishes a row, and stands still before this statement reaches the server."""
+    reached, thaw = threading.Event(), threading.Event()
+
+    def hold(request):
+        if request.endswith(statement) and not reached.is_set() and (statement != b"COMMIT" or deleted):
+            reached.set()
+            thaw.wait(60)
+        deleted.extend([request] * (b"WHERE `n` =" in request))
+
+    deleted, proxy.on_request = [], hold
+    direct = pipeline.database.owner_url(pipeline.name)
+    pipeline.configure(
+        source={"url": direct.replace(f":{pipeline.database.port}", f":{proxy.port}"), "tls": "disabled"}
+    )
+    running = pipeline.start()
+    pipeline.configure(source={"url": direct})
+    pipeline.sql(insertion(pipeline, "a"))
+    assert reached.wait(60)
+    return running, thaw
+
+
+def test_a_late_delete_spares_a_new_row_with_the_same_key(pipeline, database):
+    with Proxy(database.port) as proxy:
+        running, thaw = frozen_at(polling(pipeline), proxy, b"START TRANSACTION")
+        pipeline.sql("TRUNCATE outbox;" + insertion(pipeline, "b"))
+        thaw.set()
+        wait_until(lambda: pending(pipeline) == 0, "the new row to be finished")
+        running.stop()
+    assert published(pipeline) == ["a", "b"]
+
+
+def test_a_standby_is_not_held_up_by_the_locks_of_a_frozen_process(pipeline, database):
+    with Proxy(database.port) as proxy:
+        running, thaw = frozen_at(polling(pipeline), proxy, b"COMMIT")
+        running.signal(signal.SIGSTOP)
+        pipeline.sql(insertion(pipeline, "b"))
+        pipeline.binwake.spawn("run")
+        wait_until(lambda: pending(pipeline) == 0, "the standby to finish both rows", timeout=50)
+        thaw.set()
+    assert published(pipeline) == ["a", "b"]
+
+
+def test_the_checkpoint_stays_small_with_a_backlog_in_many_shards(pipeline, kafka):
+    polling(pipeline, table=f"{pipeline.name}.shard_*")
+    pipeline.sql(";".join(insertion(pipeline, number) for number in range(400)))
+    for shard in range(15):
+        pipeline.sql(f"CREATE TABLE shard_{shard} LIKE outbox; INSERT INTO shard_{shard} SELECT * FROM outbox")
+    pipeline.catch_up()
+    assert len(published(pipeline)) == 15 * 400
+    assert max(len(record.value) for record in kafka.read(pipeline.checkpoint_topic)) < 80_000
+
+
+def test_changing_the_mode(pipeline, database):
+    polling(pipeline, mark="sent").sql(insertion(pipeline, "a"))
+    pipeline.catch_up()
+    for command in (("checkpoint", "save", "here"), ("checkpoint", "reset", "now"), ("snapshot", "--cancel")):
+        assert "a pipeline that polls" in error_of(pipeline.binwake.run(*command, status=2))
+    pipeline.configure(outbox=pipeline.outbox_rule, source={"url": database.url, "epoch": 1})
+    pipeline.binwake.run("checkpoint", "reset", "now", "--yes")
+    pipeline.sql(insertion(pipeline, "b"))
+    pipeline.catch_up()
+    pipeline.sql("DELETE FROM outbox;" + insertion(pipeline, "c"))
+    pipeline.configure(
+        name=f"{pipeline.name}_polled",
+        outbox=[{**pipeline.outbox_rule[0], "mode": "poll"}],
+        source={"url": database.owner_url(pipeline.name), "epoch": 2},
+    )
+    pipeline.catch_up()
+    sequence = [record.headers["seq"] for record in pipeline.records()]
+    assert published(pipeline) == ["a", "b", "c"] and sequence == sorted(sequence)
+
+
 def test_a_row_that_cannot_be_routed_stops_it_after_those_before(pipeline):
     polling(pipeline)
     pipeline.sql(";".join(insertion(pipeline, identity) for identity in ("a", "", "c")))
@@ -181,6 +255,8 @@ def test_what_cannot_be_polled_is_refused_before_anything_is_sent(pipeline, data
     assert "has read the binlog so far" in error_of(pipeline.catch_up(status=1))
     pipeline.configure(name=f"{pipeline.name}_polled", source={"url": database.url})
     assert "Grant the account SELECT and DELETE" in error_of(pipeline.catch_up(status=1))
+    pipeline.configure(errors={"oversized": "dead-letter"})
+    assert "its dead letter has no payload" in error_of(pipeline.catch_up(status=1))
     pipeline.configure(rows=[{"tables": "a.b"}])
     assert "reads no binlog" in error_of(pipeline.catch_up(status=2))
     assert published(pipeline) == []
