@@ -19,7 +19,8 @@ struct SettingBuilder {
       setting.kind_ = Setting::Kind::table;
       for (const auto& [name, child] : *table) {
         const std::string child_key(name.str());
-        setting.children_.push_back(build(child, file, path.empty() ? child_key : path + "." + child_key, child_key));
+        setting.children_.push_back(
+            build(child, file, path.empty() ? child_key : fmt::format("{}.{}", path, child_key), child_key));
       }
       std::stable_sort(setting.children_.begin(), setting.children_.end(),
                        [](const Setting& left, const Setting& right) { return left.line_ < right.line_; });

@@ -61,6 +61,7 @@ Position find_position(const Config& config, binlog::Server& server, const binlo
   const auto found = all.find(saved->name);
   if (found == all.end()) {
     std::vector<std::string> names;
+    names.reserve(all.size());
     for (const auto& entry : all) names.push_back(entry.first);
     throw Failure("there is no saved position \"{}\".{} `binwake checkpoint list` shows those there are", saved->name,
                   suggestion(saved->name, names));

@@ -189,6 +189,7 @@ SearchTarget::Refusals SearchTarget::rebuild(std::span<const std::string> ids, u
     for (int round = 0; !versions.empty(); ++round) {
       if (round == kMaxConflicts) throw Transient("document {} keeps changing", versions.begin()->first);
       std::vector<std::string> wanted;
+      wanted.reserve(versions.size());
       for (const auto& entry : versions) wanted.push_back(entry.first);
       Bodies bodies = source().read(wanted, must_see);
       std::vector<Document> documents;
