@@ -35,7 +35,7 @@ def tailing(binwake, database, schema):
 def test_help_and_version(binwake):
     assert re.fullmatch(r"binwake \d+\.\d+\.\d+ \(.+, librdkafka .+\)\n", binwake.run("--version").stdout)
     overview = binwake.run("--help").stdout
-    for command in ("check", "run", "tail", "checkpoint show"):
+    for command in ("check", "run", "tail", "status"):
         assert f"\n  binwake {command} " in overview
         assert f"Examples:\n  binwake {command} " in binwake.run(*command.split(), "--help").stdout
 

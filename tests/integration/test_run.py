@@ -101,7 +101,8 @@ def test_every_kind_of_record_is_published_once(source, kafka, binwake, schema):
 
     (event,) = kafka.read(f"outbox.event.{schema}")
     assert (event.key, event.value) == (b"SO-7", b'{"total": 44.480}')
-    assert event.headers == {"id": b"e-1", "type": b"Placed", "source": f"/{schema}/{schema}.outbox".encode()}
+    moment = {"ts_ms": str(first["ts_ms"]).encode(), "seq": first["transaction"]["seq"].encode()}
+    assert event.headers == {"id": b"e-1", "type": b"Placed", "source": f"/{schema}/{schema}.outbox".encode(), **moment}
 
     printed = pipeline.tail()
     assert sorted(printed.stdout.splitlines()) == sorted({as_printed(record) for record in [*records, event]})
