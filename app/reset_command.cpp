@@ -94,7 +94,8 @@ int checkpoint_reset(const Arguments& arguments, const std::stop_token& stop) {
   if (shown) {
     log::info("checking that the pipeline is stopped");
     if (is_taken_soon(config, ask_pipeline(config, {}, stop), stop)) refuse_live(config);
-    describe_move(shown->position, target);
+    shown->polled ? fmt::print("The pipeline has polled, and will read the binlog from {}.\n", target.description())
+                  : describe_move(shown->position, target);
   } else {
     fmt::print("The pipeline has no checkpoint that can be read. It will start at {}.\n", target.description());
   }
@@ -122,12 +123,13 @@ int checkpoint_reset(const Arguments& arguments, const std::stop_token& stop) {
   moved.writer = random_id();
   moved.written_ms = now_ms();
   const std::string undo = undo_name();
-  if (old) add_saved_position(config, *producer, undo, *old, stop);
+  const bool can_undo = old && !old->polled;
+  if (can_undo) add_saved_position(config, *producer, undo, *old, stop);
   store.add(*producer, moved);
   producer->commit();
   store.load();  // returns once others can see it too
   fmt::print("The checkpoint is now {}.\n", target.description());
-  if (old) fmt::print("To undo this: binwake checkpoint reset {} -c {}\n", undo, config.path);
+  if (can_undo) fmt::print("To undo this: binwake checkpoint reset {} -c {}\n", undo, config.path);
   return 0;
 }
 

@@ -121,7 +121,7 @@ DebeziumPlan::DebeziumPlan(const Rules& rules, const RowPlan& plan) {
 }
 
 void DebeziumRows::add_change(RowPlan& plan, const RowChange& change, RecordSink& sink) {
-  if (change.is_sent == binlog::SentPart::all_records) return;
+  if (change.sent == binlog::SentPart::all_records) return;
   if (change.before.empty() || change.after.empty() || !plan.changes_key(change)) {
     const binlog::Row latest = change.after.empty() ? change.before : change.after;
     encode_key(plan, latest, change.before.empty() ? latest : change.before);
@@ -135,15 +135,8 @@ void DebeziumRows::add_change(RowPlan& plan, const RowChange& change, RecordSink
 
   half = change;
   half.before = {};
-  half.is_sent = binlog::SentPart::nothing;
   encode_key(plan, change.after, change.before);
   name_other_key(plan, "__debezium.oldkey", change.before, change.before);
-  if (change.is_sent) {
-    sink.warn(fmt::format(
-        "{}:{}: the connector stopped at a change of key, perhaps before its create record. That is sent now, so {} "
-        "may have it twice",
-        stamp_.file, stamp_.offset, plan.topic));
-  }
   emit(plan, 'c', half, sink);
 }
 
@@ -216,8 +209,10 @@ void DebeziumRows::emit(RowPlan& plan, char op, const RowChange& change, RecordS
                 .value = {Encoding::json, value_.view()},
                 .headers = headers_,
                 .id = plan.ids.make(stamp_, table, {&op, 1}, change.ordinal),
-                .origin = stamp_.origin(table)};
-  if (!change.is_sent) sink.add(record);
+                .origin = stamp_.origin(table),
+                .may_be_published = change.sent != binlog::SentPart::nothing};
+  const bool follows_a_delete = op == 'c' && headers_.size() > common_headers_.all().size();
+  if (!record.may_be_published || follows_a_delete) sink.add(record);
   if (op == 'd' && !key_.empty() && options_.tombstones) {
     record.value = {};
     sink.add(record);

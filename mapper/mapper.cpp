@@ -153,7 +153,8 @@ void Mapper::map_rows(Table& table, const Change& change, RecordSink& sink) {
     for (RowPlan& rows : plan.rows) index_ = std::max(index_, row.index + row_events_.add_change(rows, row, sink));
     if (row.before.empty()) {
       for (const OutboxPlan& outbox : plan.outboxes) {
-        if (!row.is_sent || !outbox.rule->debezium) outbox_events_.add_row(outbox, row.after, sink);
+        if (row.sent == binlog::SentPart::nothing || !outbox.rule->debezium)
+          outbox_events_.add_row(outbox, row.after, sink);
       }
     }
     if (!plan.events.empty()) domain_events_.add_change(plan.events, row.before, row.after, row.ordinal);

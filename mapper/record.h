@@ -46,6 +46,7 @@ struct Record {
   std::string_view type;  // of an outbox or domain event
   Origin origin;
   bool for_every_partition = false;
+  bool may_be_published = false;  // by Debezium, as the last thing that it did before a cut-over
 };
 
 class RecordSink {

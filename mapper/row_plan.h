@@ -20,7 +20,7 @@ struct RowChange {
   uint64_t index = 0;  // counts the transaction's changes
   uint64_t event_offset = 0;
   uint32_t row_in_event = 0;
-  binlog::SentPart::Extent is_sent = binlog::SentPart::nothing;  // by Debezium, before the cut-over
+  binlog::SentPart::Extent sent = binlog::SentPart::nothing;  // by Debezium, before the cut-over
 };
 
 // How one [[rows]] block prints one table. The rule and the table must outlive it.

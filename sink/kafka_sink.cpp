@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sink/topic_tail.h"
+
 namespace binwake::sink {
 namespace {
 
@@ -60,6 +62,7 @@ Sink::Refusal KafkaSink::write(const mapper::Record& record) {
     return {Refusal::Kind::no_topic,
             fmt::format("topic {} does not exist, and kafka.topics.create is false", record.topic)};
   }
+  if (record.may_be_published && topic_ends_with(options_.properties, record, producer_.client().stop())) return {};
   const Topic* topic = &latest_->second;
   const size_t size = size_of(record);
   if (as_batch(size) > topic->max_bytes) {

@@ -57,8 +57,10 @@ void Sink::set_aside(const Record& record, std::string_view kind, std::string_vi
     throw Failure("cannot write a dead letter: {}. Check errors.dead_letter_topic", refusal.reason);
   }
   ++totals_.dead_letters;
-  log::warning("{}:{}: event {} of table {} goes to {}: {}", record.origin.file, record.origin.offset, record.id,
-               record.origin.table->dotted(), dead_letters_.topic, reason);
+  const std::string place =
+      record.origin.file.empty() ? "" : fmt::format("{}:{}: ", record.origin.file, record.origin.offset);
+  log::warning("{}event {} of table {} goes to {}: {}", place, record.id, record.origin.table->dotted(),
+               dead_letters_.topic, reason);
 }
 
 Sink::Refusal Sink::write_letter(const Record& record, std::string_view kind, std::string_view reason,

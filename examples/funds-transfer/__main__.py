@@ -43,7 +43,7 @@ def show_the_failures(services: Services, saga: Session) -> None:
     saga.query("CALL start_transfer(2, 1, 2, 20)")
     wait_until(lambda: saga.query("SELECT 1 FROM bank_a.postings WHERE transfer = 2"), "the withdrawal")
     services.kill("orchestrator", "run")
-    wait_until(lambda: saga.value("SELECT attempts > 1 FROM transfers WHERE id = 2"), "the second request")
+    wait_until(lambda: saga.query("SELECT 1 FROM transfers WHERE id = 2 AND attempts > 1"), "the second request")
     for command in ("run", "deliver"):
         services.start("orchestrator", command)
     wait_for_end(saga, 2)

@@ -279,26 +279,32 @@ def test_a_cut_over_leaves_no_gap_and_repeats_nothing(source, debezium, kafka, b
 
 
 @pytest.mark.parametrize(
-    "change, rest",
-    [
-        ("UPDATE t SET note = 'x'", [(2, "u")]),
-        ("DELETE FROM t", [(1, None), (2, "d"), (2, None)]),
-        ("UPDATE t SET id = id + 10", [(1, None), (11, "c"), (2, "d"), (2, None), (12, "c")]),
-    ],
+    "change, records", [("UPDATE t SET note = 'x'", 1), ("DELETE FROM t", 2), ("UPDATE t SET id = id + 10", 3)]
 )
-def test_a_row_that_the_connector_may_have_sent_in_part_is_finished(source, binwake, schema, change, rest):
+def test_a_row_that_the_connector_sent_in_part_is_finished(source, kafka, binwake, schema, change, records):
     source.script("CREATE TABLE t (id INT PRIMARY KEY, note TEXT);" + insert(1, 2), schema=schema)
-    file, position = source.position().split(":")
+    before = source.position()
     source.script(change, schema=schema)
+    file, position = before.split(":")
     begin = source.query(f"SHOW BINLOG EVENTS IN '{file}' FROM {position}")[1][1]
-    start = json.dumps({"file": file, "pos": begin, "event": 2, "row": 1})
-    rows = [{"tables": f"{schema}.t", "format": "debezium"}]
-    binwake.configure(
-        {"name": schema, "source": {"url": source.url, "start": start}, "rows": rows, "debezium": {"schemas": False}}
-    )
-    result = binwake.run("tail", "--until-caught-up")
-    assert [(it["key"]["id"], it["value"] and it["value"]["op"]) for it in result.records] == rest
-    assert ("may have it twice" in result.stderr) == ((11, "c") in rest)
+    offset = json.dumps({"file": file, "pos": begin, "event": 2, "row": 1})
+    for sent in range(1, records + 1):
+        name = f"{schema}_{sent}"
+        blocks = {"rows": [{"tables": f"{schema}.t", "format": "debezium", "topic": name}]}
+        configure(binwake, name, source, kafka, before, **blocks, debezium={"schemas": False})
+        whole = binwake.run("tail", "--until-caught-up").records
+        kafka.create_topic(name, partitions=1)
+        producer = kafka.producer()
+        for it in whole[:sent]:
+            key, value = (part and json.dumps(part, separators=(",", ":")) for part in (it["key"], it["value"]))
+            producer.produce(name, key=key, value=value, headers=it["headers"])
+        producer.flush(30)
+
+        configure(binwake, name, source, kafka, offset, **blocks, debezium={"schemas": False})
+        binwake.run("run", "--until-caught-up")
+        assert [(record.key_json, record.json) for record in kafka.read(name)] == [
+            (it["key"], it["value"]) for it in whole
+        ]
 
 
 @pytest.mark.parametrize(

@@ -89,7 +89,7 @@ def test_every_kind_of_record_is_published_once(source, kafka, binwake, schema):
     assert len(records) == 11
 
     first, second = (next(record.json for record in records if record.key_json == {"id": n}) for n in (1, 2))
-    gtid = first_gtids if source.is_mariadb else re.sub(r":\d+-(\d+).*", r":\1", first_gtids) or None
+    gtid = first_gtids.split(",")[0] if source.is_mariadb else re.sub(r":\d+-(\d+).*", r":\1", first_gtids) or None
     file, offset = start.split(":")
     origin = {"name": schema, "db": schema, "table": "entries", "server_id": 1, "gtid": gtid, "file": file}
     assert list(first) == ["id", "op", "ts_ms", "before", "after", "source", "transaction"]

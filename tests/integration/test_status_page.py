@@ -18,7 +18,7 @@ def browser(tmp_path):
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium")
     as_root = ["no-sandbox"] if os.geteuid() == 0 else []
-    for flag in [*FLAGS.split(), "disable-sync", "window-size=1060,900", f"user-data-dir={tmp_path}", *as_root]:
+    for flag in [*FLAGS.split(), "disable-sync", "window-size=1060,1060", f"user-data-dir={tmp_path}", *as_root]:
         options.add_argument(f"--{flag}")
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
     with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
