@@ -38,6 +38,7 @@ BENCHMARKS: dict[str, Callable[[Rig], Iterator[Figures]]] = {
     "deliver-sql": deliver_sql,
     "takeover": takeover,
 }
+BY_NAME_ONLY = ("many-tables", "long-backlog")
 RESULTS = ROOT / "build" / "bench.json"
 
 
@@ -47,7 +48,9 @@ def parse_arguments() -> argparse.Namespace:
         description="\n".join(f"{name:<17}{benchmark.__doc__}" for name, benchmark in BENCHMARKS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("names", nargs="*", metavar="NAME", help="the benchmarks to run (default: all)")
+    parser.add_argument(
+        "names", nargs="*", metavar="NAME", help="the benchmarks to run (default: all but the two longest)"
+    )
     parser.add_argument("--scale", type=float, default=1, help="multiplies every number of rows (default: 1)")
     parser.add_argument("--runs", type=int, default=3, help="how many runs a median is taken of (default: 3)")
     arguments = parser.parse_args()
@@ -72,7 +75,7 @@ def describe_conditions(rig: Rig) -> dict[str, object]:
 
 
 def print_table_line(figures: Figures, with_heading: bool) -> None:
-    widths = [max(len(name), 10) + 2 for name in figures]
+    widths = [max(len(name), 12) + 2 for name in figures]
     if with_heading:
         print("".join(name.rjust(width) for name, width in zip(figures, widths)))
     cells = [value if isinstance(value, str) else f"{value:,}" for value in figures.values()]
@@ -92,7 +95,7 @@ def main() -> None:
     with Rig(arguments.scale, arguments.runs) as rig:
         conditions = describe_conditions(rig)
         print(", ".join(f"{name}: {value}" for name, value in conditions.items()))
-        for name in arguments.names or BENCHMARKS:
+        for name in arguments.names or [name for name in BENCHMARKS if name not in BY_NAME_ONLY]:
             print(f"\n{name}: {BENCHMARKS[name].__doc__}", flush=True)
             cases: list[Figures] = []
             for figures in BENCHMARKS[name](rig):
