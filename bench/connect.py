@@ -17,7 +17,7 @@ from .rig import Rig
 from .workload import Workload
 
 JVM = ("-Xms256m", "-Xmx256m", "-XX:+UseParallelGC")
-LEAN = {
+LEAN: dict[str, object] = {
     **converters(schemas=False),
     "extended.headers.enabled": False,
     "database.ssl.mode": "disabled",
@@ -26,7 +26,7 @@ LEAN = {
     "producer.override.enable.idempotence": True,
     "producer.override.max.in.flight.requests.per.connection": 5,
 }
-FOR_THROUGHPUT = {
+FOR_THROUGHPUT: dict[str, object] = {
     **LEAN,
     "max.batch.size": 4096,
     "max.queue.size": 8192,
@@ -34,7 +34,7 @@ FOR_THROUGHPUT = {
     "producer.override.batch.size": 1_000_000,
     "producer.override.linger.ms": 50,
 }
-FOR_LATENCY = {**LEAN, "poll.interval.ms": 1, "producer.override.linger.ms": 0}
+FOR_LATENCY: dict[str, object] = {**LEAN, "poll.interval.ms": 1, "producer.override.linger.ms": 0}
 
 
 def worker(rig: Rig, exactly_once: bool, jvm: tuple[str, ...] = JVM) -> Debezium:

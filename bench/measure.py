@@ -23,7 +23,7 @@ class Usage:
 
     @staticmethod
     def best(runs: Sequence["Usage"]) -> "Usage":
-        return Usage(*map(min, zip(*map(astuple, runs))))
+        return Usage(*(min(values) for values in zip(*map(astuple, runs))))
 
     def figures(self, rows: int) -> dict[str, float]:
         return {
