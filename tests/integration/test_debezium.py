@@ -12,7 +12,7 @@ from harness.debezium import converters
 
 STRING_CONVERTER = "org.apache.kafka.connect.storage.StringConverter"
 # binwake's [debezium] block, and the connector's settings that it stands for.
-MODES = {
+MODES: dict[str, tuple[dict[str, object], dict[str, object]]] = {
     "defaults": ({}, converters(True)),
     "bare": ({"schemas": False, "truncates": True}, {**converters(False), "skipped.operations": "none"}),
     "connect": (
@@ -39,7 +39,7 @@ MODES = {
         },
     ),
 }
-OUTBOX_MODES = {
+OUTBOX_MODES: dict[str, tuple[dict[str, object], dict[str, object]]] = {
     "routed": ({}, converters(True)),
     "plain": (
         {"outbox_key": "string", "outbox_value": "string"},
