@@ -24,6 +24,8 @@ std::string key_part(const ColumnInfo& column) {
   if (column.type == "char" && column.collation.find("nopad") != std::string::npos) {
     return fmt::format("CAST({} AS BINARY)", name);
   }
+  // MariaDB reorders the bytes of some versions, and its order among several is not transitive.
+  if (column.type == "uuid") return fmt::format("CAST({} AS BINARY(16))", name);
   // Compared as a double, or with a sign.
   if (column.type == "set") return fmt::format("CAST({} AS UNSIGNED)", name);
   // Its largest value is rounded to one that counts as out of range.
@@ -60,8 +62,12 @@ std::string row_condition(const TableInfo& table, const std::vector<ColumnReadin
                           const std::vector<std::string>& key) {
   std::vector<std::string> parts;
   parts.reserve(key.size());
-  for (size_t i = 0; i < key.size(); ++i)
-    parts.push_back(key_part(table.columns[table.key[i]]) + " = " + readings[table.key[i]].literal(key[i]));
+  for (size_t i = 0; i < key.size(); ++i) {
+    const ColumnInfo& column = table.columns[table.key[i]];
+    // Equal UUIDs do compare as equal, so here the index may serve.
+    const std::string part = column.type == "uuid" ? quote_identifier(column.name) : key_part(column);
+    parts.push_back(part + " = " + readings[table.key[i]].literal(key[i]));
+  }
   return join(parts, " AND ");
 }
 

@@ -2,6 +2,7 @@
 
 import os
 from random import Random
+from uuid import UUID
 
 from random_columns import RandomColumns
 from snapshotting import assert_snapshot_matches
@@ -45,7 +46,8 @@ MARIADB_KEYS = {
     "CHAR(4) COLLATE ucs2_nopad_bin": WORDS,
     "UUID": "'00000000-0000-0000-0000-000000000000'|'ffffffff-0000-1000-8000-000000000001'|"
     "'00000001-0000-1000-8000-ffffffffffff'|'11111111-2222-4333-8444-555555555555'|"
-    "'01111111-2222-7333-8444-655555555555'",
+    "'01111111-2222-7333-8444-655555555555'|"
+    + "|".join(f"'{UUID(bytes=Random(number).randbytes(16))}'" for number in range(60)),
     "INET6": "'::'|'::1'|'2001:db8::'|'ffff::'",
     "INET4": "'0.0.0.0'|'9.0.0.1'|'10.0.0.1'",
 }
