@@ -24,7 +24,7 @@ std::string key_part(const ColumnInfo& column) {
   if (column.type == "char" && column.collation.find("nopad") != std::string::npos) {
     return fmt::format("CAST({} AS BINARY)", name);
   }
-  // MariaDB reorders the bytes of some versions, and its order among several is not transitive.
+  // MariaDB reorders the bytes of some versions and variants, and then its comparisons and its order can disagree.
   if (column.type == "uuid") return fmt::format("CAST({} AS BINARY(16))", name);
   // Compared as a double, or with a sign.
   if (column.type == "set") return fmt::format("CAST({} AS UNSIGNED)", name);

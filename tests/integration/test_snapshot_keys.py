@@ -2,7 +2,6 @@
 
 import os
 from random import Random
-from uuid import UUID
 
 from random_columns import RandomColumns
 from snapshotting import assert_snapshot_matches
@@ -46,8 +45,7 @@ MARIADB_KEYS = {
     "CHAR(4) COLLATE ucs2_nopad_bin": WORDS,
     "UUID": "'00000000-0000-0000-0000-000000000000'|'ffffffff-0000-1000-8000-000000000001'|"
     "'00000001-0000-1000-8000-ffffffffffff'|'11111111-2222-4333-8444-555555555555'|"
-    "'01111111-2222-7333-8444-655555555555'|"
-    + "|".join(f"'{UUID(bytes=Random(number).randbytes(16))}'" for number in range(60)),
+    "'01111111-2222-7333-8444-655555555555'",
     "INET6": "'::'|'::1'|'2001:db8::'|'ffff::'",
     "INET4": "'0.0.0.0'|'9.0.0.1'|'10.0.0.1'",
 }
@@ -71,3 +69,13 @@ def test_every_kind_of_key_is_paged_through(any_database, binwake, schema):
                 rows = (f"({value}, {n}, 0)" for at, value in enumerate(values) for n in (at, at + 1))
                 session.query(f"INSERT IGNORE INTO {name} VALUES {', '.join(rows)}")
     assert_snapshot_matches(tail, tail.run().result.stdout, names, chunk_rows=1)
+
+
+def test_uuids_of_mixed_versions_are_paged_through(databases, binwake, schema):
+    tail, random = Tail(binwake, databases.get("mariadb"), schema), Random(1)
+    values = [random.randbytes(16).hex() for _ in range(200)]
+    rows = ", ".join(f"(x'{value}', {number}, 'a')" for value in values for number in (1, 2))
+    for name, key in (("indexed", "k, n"), ("sorted", "k, n, note(1)")):
+        tail.script(f"CREATE TABLE {name} (k UUID, n INT, note TEXT, PRIMARY KEY ({key}))")
+        tail.script(f"INSERT IGNORE INTO {name} VALUES {rows}")
+    assert_snapshot_matches(tail, tail.run().result.stdout, ["indexed", "sorted"], chunk_rows=3)
