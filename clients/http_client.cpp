@@ -254,11 +254,11 @@ class HttpClient::Connection {
   [[noreturn]] void fail(const Transfer& transfer, CURLcode code) const {
     const std::string address = options_.address();
     if (code == CURLE_PEER_FAILED_VERIFICATION) {
-      throw Failure("the certificate of {} is refused: {}. Check tls_ca, and the URL's host against the certificate{}",
-                    address, transfer.detail.data(), proxy_advice(options_));
+      throw Failure("the certificate of {} is refused: {}. Check {}, and the URL's host against the certificate{}",
+                    address, transfer.detail.data(), options_.tls_ca_key, proxy_advice(options_));
     }
     if (code == CURLE_SSL_CACERT_BADFILE)
-      throw Failure("cannot read tls_ca {}. It takes PEM certificates", options_.tls_ca);
+      throw Failure("cannot read {} {}. It takes PEM certificates", options_.tls_ca_key, options_.tls_ca);
     std::string cause = curl_easy_strerror(code);
     if (transfer.deadline && code != CURLE_COULDNT_RESOLVE_HOST && code != CURLE_COULDNT_RESOLVE_PROXY) {
       throw Unanswered("{} gave no answer: {}", address, cause);

@@ -19,6 +19,7 @@ struct HttpOptions : Authority {
   HttpHeaders headers;                        // of every request
   std::chrono::milliseconds timeout{30'000};  // for a request and its whole answer
   bool direct = false;                        // whatever proxy the environment names
+  std::string_view tls_ca_key = "tls_ca";     // what the configuration calls it, for messages
 };
 
 // http[s]://[user:password@]host[:port][/path]. Throws UsageError, which never quotes the URL.

@@ -14,28 +14,19 @@
 #include "base/text.h"
 #include "clients/login_token.h"
 #include "clients/owned.h"
+#include "clients/token_renewal.h"
 
 namespace binwake::clients {
 namespace {
 
 using Conf = std::unique_ptr<rd_kafka_conf_t, decltype(&rd_kafka_conf_destroy)>;
 
-// Not librdkafka's, so no file can set it. It holds the command's words with NUL between them.
-constexpr const char* kTokenCommand = "binwake.token.command";
-constexpr std::string_view kNewerLibrary = "Use binwake's portable archive or container image, which have a newer one";
-
 Conf new_conf() {
   return {rd_kafka_conf_new(), &rd_kafka_conf_destroy};
 }
 
 std::optional<std::string> set_property(const Conf& conf, const std::string& name, const std::string& value) {
-  const rd_kafka_conf_res_t result = rd_kafka_conf_set(conf.get(), name.c_str(), value.c_str(), nullptr, 0);
-  if (result != RD_KAFKA_CONF_OK && name.starts_with("sasl.oauthbearer.") &&
-      rd_kafka_conf_set(new_conf().get(), "builtin.features", "oidc", nullptr, 0) != RD_KAFKA_CONF_OK) {
-    return fmt::format("this build's {} has no OIDC. {}, or kafka.token_command", kafka_library_version(),
-                       kNewerLibrary);
-  }
-  switch (result) {
+  switch (rd_kafka_conf_set(conf.get(), name.c_str(), value.c_str(), nullptr, 0)) {
     case RD_KAFKA_CONF_OK: return std::nullopt;
     case RD_KAFKA_CONF_UNKNOWN: return fmt::format("{} has no such property", kafka_library_version());
     default: return fmt::format("{} does not take this value; see its CONFIGURATION.md", kafka_library_version());
@@ -78,12 +69,8 @@ struct KafkaClient::Reports {
   std::string last_complaint;
   std::optional<std::pair<int, std::string>> first_rejection;
   bool login_refused = false;
-  std::string token_problem;  // why a token could not be had; one that lasts is noted again every 10 seconds
-  std::chrono::steady_clock::time_point token_problem_until;
-  bool token_problem_lasts = false;
   bool uses_tokens = false;
-  std::vector<std::string> token_command;
-  std::stop_source closing;
+  std::optional<TokenRenewal> renewal;
   std::atomic<uint64_t> end_requests = 0;
   int64_t last_offset = -1;  // deliveries are reported on the thread that polls
 
@@ -96,7 +83,6 @@ struct KafkaClient::Reports {
     if (level == kDebugLevel) log::info("librdkafka {}: {}", facility, line);
     const size_t thread_end = line.find("]: ");
     const std::string_view message = thread_end == std::string_view::npos ? line : line.substr(thread_end + 3);
-    if (level != kDebugLevel && std::string_view(facility) == "OIDC") of(handle).note_oidc_failure(message);
     if (std::string_view(facility) != "FAIL") return;
     Reports& reports = of(handle);
     const std::lock_guard lock(reports.mutex);
@@ -104,60 +90,11 @@ struct KafkaClient::Reports {
     reports.login_refused = line.find("SASL authentication error") != std::string_view::npos;
   }
 
-  // The library's text has the server's URL and its answer, which may hold secrets. It ends in a status, as in "(401)".
-  void note_oidc_failure(std::string_view message) {
-    const std::string_view end = message.substr(message.rfind('(') + 1);
-    const int status = parse_integer<int>(end.substr(0, end.find(')'))).value_or(0);
-    if (status == 400 || status == 401 || status == 403) {
-      return note_token(fmt::format("the OAuth server refuses a token, with status {}. Check "
-                                    "sasl.oauthbearer.client.id, .client.secret and .scope in [kafka.properties]",
-                                    status),
-                        true);
-    }
-    note_token(fmt::format("the OAuth server has given no token{}. Check sasl.oauthbearer.token.endpoint.url, and "
-                           "https.ca.location for its certificate",
-                           status >= 100 ? fmt::format(", with status {}", status) : ""),
-               false);
-  }
-
-  void note_token(std::string problem, bool lasts) {
-    const std::lock_guard lock(mutex);
-    token_problem = std::move(problem);
-    token_problem_lasts = lasts;
-    token_problem_until = std::chrono::steady_clock::now() + std::chrono::seconds(25);
-  }
-
-  void note_new_token() {
-    const std::lock_guard lock(mutex);
-    token_problem_lasts = login_refused = false;
-  }
-
-  // Throws if a missing token explains the error. A renewal that fails is no reason to stop while the old token works.
-  void blame_token(std::string_view failure, bool is_renewal) {
-    const std::lock_guard lock(mutex);
-    const bool is_known = std::chrono::steady_clock::now() < token_problem_until;
-    if (is_known && token_problem_lasts && !is_renewal) throw Failure("{}: {}", failure, token_problem);
-    if (is_known || is_renewal) throw Transient("{}: {}", failure, is_known ? token_problem : "no token could be had");
-  }
-
-  // On the library's background thread: at first, when four fifths of a token's life are over, and after a failure.
   static void on_token_wanted(rd_kafka_t* handle, const char* /*settings*/, void* opaque) {
     Reports& reports = *static_cast<Reports*>(opaque);
-    try {
-      const LoginToken token = login_token_from(reports.token_command, reports.closing.get_token());
-      std::array<char, 512> quotes_token{};
-      if (rd_kafka_oauthbearer_set_token(handle, token.text.c_str(), token.expires_ms, "binwake", nullptr, 0,
-                                         quotes_token.data(), quotes_token.size()) != RD_KAFKA_RESP_ERR_NO_ERROR)
-        throw Transient("its token has expired already, or is malformed");
-      return reports.note_new_token();
-    } catch (const Stopped&) {
-      return;
-    } catch (const std::exception& error) {
-      reports.note_token(fmt::format("kafka.token_command ({}) gives no token: {}. Run it yourself to see why",
-                                     reports.token_command.front(), error.what()),
-                         dynamic_cast<const Failure*>(&error) != nullptr);
-    }
-    rd_kafka_oauthbearer_set_token_failure(handle, "no token");
+    if (!reports.renewal || !reports.renewal->renew(handle)) return;
+    const std::lock_guard lock(reports.mutex);
+    reports.login_refused = false;
   }
 
   // When a batch is refused and the next is taken, the library counts both as delivered. But a broker that has nothing
@@ -193,10 +130,6 @@ struct KafkaClient::Reports {
   }
 };
 
-void set_token_command(KafkaProperties& properties, const std::vector<std::string>& command) {
-  properties[kTokenCommand] = join(command, {"\0", 1});
-}
-
 std::optional<std::string> kafka_property_problem(const std::string& name, const std::string& value) {
   return set_property(new_conf(), name, value);
 }
@@ -208,8 +141,10 @@ std::optional<std::string> kafka_login_problem(const KafkaProperties& properties
   };
   if (rd_kafka_version() >= kFirstWithSoundScram || !(is_scram("sasl.mechanism") || is_scram("sasl.mechanisms")))
     return std::nullopt;
-  return fmt::format("{} is too old for SCRAM on Kafka 4, which refuses it as a wrong password. {}",
-                     kafka_library_version(), kNewerLibrary);
+  return fmt::format(
+      "{} is too old for SCRAM on Kafka 4, which refuses it as a wrong password. Use binwake's portable archive or "
+      "container image, which have a newer one",
+      kafka_library_version());
 }
 
 std::string kafka_library_version() {
@@ -221,13 +156,13 @@ KafkaClient::KafkaClient(Role role, const KafkaProperties& properties, std::stop
   Conf conf = new_conf();
   for (const auto& [name, value] : properties) {
     if (name.starts_with("sasl.mechanism") && value == "OAUTHBEARER") reports_->uses_tokens = true;
-    if (name == kTokenCommand) {
-      for (const std::string_view word : split(value, '\0')) reports_->token_command.emplace_back(word);
-      rd_kafka_conf_set_oauthbearer_token_refresh_cb(conf.get(), &Reports::on_token_wanted);
-      rd_kafka_conf_enable_sasl_queue(conf.get(), 1);
-    } else if (const auto problem = set_property(conf, name, value)) {
-      throw UsageError("Kafka property {}: {}", name, *problem);
-    }
+    if (is_token_property(name)) continue;
+    if (const auto problem = set_property(conf, name, value)) throw UsageError("Kafka property {}: {}", name, *problem);
+  }
+  if (has_token_source(properties)) {
+    reports_->renewal.emplace(properties);
+    rd_kafka_conf_set_oauthbearer_token_refresh_cb(conf.get(), &Reports::on_token_wanted);
+    rd_kafka_conf_enable_sasl_queue(conf.get(), 1);
   }
   rd_kafka_conf_set_opaque(conf.get(), reports_.get());
   rd_kafka_conf_set_log_cb(conf.get(), &Reports::on_log);
@@ -240,16 +175,17 @@ KafkaClient::KafkaClient(Role role, const KafkaProperties& properties, std::stop
                              problem.size()));
   if (!handle_) throw UsageError("[kafka.properties] cannot be used: {}", problem.data());
   [[maybe_unused]] const rd_kafka_conf_t* owned_by_handle = conf.release();
-  if (reports_->token_command.empty()) return;
+  if (!reports_->renewal) return;
   // Most clients are never polled, so the library must ask for tokens on a thread of its own.
   const Owned<rd_kafka_error_t, rd_kafka_error_destroy> error(rd_kafka_sasl_background_callbacks_enable(handle()));
-  if (error) throw UsageError("kafka.token_command cannot be used: {}", rd_kafka_error_string(error.get()));
+  if (error)
+    throw UsageError("the OAUTHBEARER login in [kafka] cannot be used: {}", rd_kafka_error_string(error.get()));
 }
 
 // Before 2.6.1 the library can wait for ever here, as after a topic was deleted and made again. A process that has
 // failed would then neither end nor say why, so such a handle is left to its thread.
 KafkaClient::~KafkaClient() {
-  reports_->closing.request_stop();
+  if (reports_->renewal) reports_->renewal->cancel();
   std::packaged_task<void()> destroy(
       [handle = std::move(handle_), reports = std::move(reports_)]() mutable { handle.reset(); });
   const std::future<void> destroyed = destroy.get_future();
@@ -262,11 +198,10 @@ void KafkaClient::Destroy::operator()(rd_kafka_s* handle) const {
 }
 
 void KafkaClient::fail(std::string_view action, int code, std::string_view detail) const {
-  // The rest of that text may be the OAuth server's answer, and so is never shown.
   const bool is_renewal = detail.starts_with("Failed to acquire SASL OAUTHBEARER token");
   const bool is_refused_login = code == RD_KAFKA_RESP_ERR__AUTHENTICATION;
-  if (is_silence(code) || is_refused_login)
-    reports_->blame_token(fmt::format("cannot {} on Kafka at {}", action, brokers_), is_renewal);
+  if (reports_->renewal && (is_silence(code) || is_refused_login))
+    reports_->renewal->blame(fmt::format("cannot {} on Kafka at {}", action, brokers_), is_renewal);
   std::string message = fmt::format("cannot {} on Kafka at {}: {}", action, brokers_,
                                     detail.empty() ? rd_kafka_err2str(static_cast<rd_kafka_resp_err_t>(code)) : detail);
   if (is_silence(code)) {

@@ -16,9 +16,6 @@ namespace binwake::clients {
 // librdkafka's, by name.
 using KafkaProperties = std::map<std::string, std::string>;
 
-// Makes clients log in by OAUTHBEARER, with the tokens that this command prints.
-void set_token_command(KafkaProperties& properties, const std::vector<std::string>& command);
-
 // Why librdkafka would refuse the property, if it would. Never quotes the value.
 std::optional<std::string> kafka_property_problem(const std::string& name, const std::string& value);
 

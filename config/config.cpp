@@ -9,6 +9,7 @@
 #include "config/connections.h"
 #include "config/deliver.h"
 #include "config/formats.h"
+#include "config/kafka_properties.h"
 #include "config/rules.h"
 #include "monitor/http_server.h"
 #include "pipeline/resume_point.h"
@@ -50,75 +51,6 @@ void read_source(Config& config, const Setting& source) {
   config.source_options = std::move(options);
 }
 
-// TOML reads an unquoted security.protocol as a table within a table.
-void read_properties(clients::KafkaProperties& properties, const Setting& table, const std::string& prefix) {
-  constexpr std::string_view kOurs[] = {"acks",
-                                        "allow.auto.create.topics",
-                                        "auto.offset.reset",
-                                        "bootstrap.servers",
-                                        "delivery.report.only.error",
-                                        "enable.auto.commit",
-                                        "enable.auto.offset.store",
-                                        "enable.idempotence",
-                                        "enable.partition.eof",
-                                        "group.id",
-                                        "group.instance.id",
-                                        "isolation.level",
-                                        "message.send.max.retries",
-                                        "metadata.broker.list",
-                                        "partitioner",
-                                        "request.required.acks",
-                                        "retries",
-                                        "test.mock.num.brokers",
-                                        "transactional.id"};
-  for (const Setting& setting : table.members()) {
-    const std::string name = prefix + to_lower(setting.key());
-    if (setting.kind() == Setting::Kind::table) {
-      read_properties(properties, setting, name + ".");
-      continue;
-    }
-    const auto is_it = [&](std::string_view ours) { return name == ours || name == fmt::format("topic.{}", ours); };
-    if (std::any_of(std::begin(kOurs), std::end(kOurs), is_it)) {
-      setting.refuse("binwake sets this property itself, to keep its guarantees. Remove it");
-    }
-    properties[name] = setting.scalar();
-    if (const auto problem = clients::kafka_property_problem(name, properties[name])) setting.refuse(*problem);
-  }
-}
-
-void read_token_login(clients::KafkaProperties& properties, const Setting& kafka) {
-  const auto value_of = [&](const char* name) {
-    return properties.contains(name) ? to_lower(properties.at(name)) : "";
-  };
-  const std::string mechanism = value_of(properties.contains("sasl.mechanism") ? "sasl.mechanism" : "sasl.mechanisms");
-  const bool has_tokens =
-      value_of("sasl.oauthbearer.method") == "oidc" || value_of("enable.sasl.oauthbearer.unsecure.jwt") == "true";
-  // The libcurl that asks for OIDC tokens does not read this variable itself.
-  if (const char* authorities = std::getenv("SSL_CERT_FILE");
-      authorities != nullptr && ::access(authorities, R_OK) == 0 && value_of("sasl.oauthbearer.method") == "oidc" &&
-      !properties.contains("https.ca.pem") && !clients::kafka_property_problem("https.ca.location", authorities))
-    properties.try_emplace("https.ca.location", authorities);
-  const Setting command = kafka["token_command"];
-  if (!command.exists()) {
-    if (mechanism == "oauthbearer" && !has_tokens)
-      kafka["properties"].refuse("OAUTHBEARER needs kafka.token_command, or sasl.oauthbearer.method = \"oidc\"");
-    return;
-  }
-  std::vector<std::string> words;
-  for (const Setting& word : command.items()) words.push_back(word.text());
-  if (command.kind() != Setting::Kind::list || words.empty() || words.front().empty() ||
-      join(words, "").find('\0') != std::string::npos)
-    command.refuse(R"(no shell runs it, so list the program and each argument, as in ["get-token", "--region", "eu"])");
-  if (has_tokens || !(mechanism.empty() || mechanism == "oauthbearer"))
-    command.refuse("[kafka.properties] has another login method. Remove either that login or kafka.token_command");
-  if (!properties.try_emplace("security.protocol", "SASL_SSL").second &&
-      !value_of("security.protocol").starts_with("sasl"))
-    command.refuse("a token needs security.protocol = \"SASL_SSL\" in [kafka.properties]");
-  properties.erase("sasl.mechanisms");
-  properties["sasl.mechanism"] = "OAUTHBEARER";
-  clients::set_token_command(properties, words);
-}
-
 void read_kafka(Config& config, const Setting& kafka) {
   kafka.allow({"brokers", "commit_interval_ms", "properties", "token_command", "topics"});
   if (!kafka.exists()) return;
@@ -130,8 +62,7 @@ void read_kafka(Config& config, const Setting& kafka) {
                         {"socket.keepalive.enable", "true"},
                         {"reconnect.backoff.max.ms", "2000"}};
   if (kafka["brokers"].items().empty()) kafka["brokers"].refuse("name at least one broker, as in \"kafka-1:9092\"");
-  read_properties(options.properties, kafka["properties"], "");
-  read_token_login(options.properties, kafka);
+  read_kafka_properties(options.properties, kafka);
   const Setting topics = kafka["topics"];
   topics.allow({"create", "partitions", "replication"});
   options.create_topics = topics["create"].flag(true);

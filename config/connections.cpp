@@ -8,15 +8,12 @@
 #include "model/topic.h"
 
 namespace binwake::config {
-namespace {
 
 std::string readable_path(const Setting& setting) {
   std::string path = setting.text_or("");
   if (!path.empty() && ::access(path.c_str(), R_OK) != 0) setting.refuse(fmt::format("cannot read the file {}", path));
   return path;
 }
-
-}  // namespace
 
 std::string read_short_name(const Setting& setting) {
   std::string name = setting.name();

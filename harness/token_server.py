@@ -3,6 +3,7 @@
 import base64
 import json
 import time
+from pathlib import Path
 from urllib.parse import parse_qs
 
 from cryptography.hazmat.primitives import hashes
@@ -22,8 +23,8 @@ class TokenServer(Receiver):
     client_secret = "oauth-secret"
     audience = "kafka"
 
-    def __init__(self) -> None:
-        super().__init__(self._grant)
+    def __init__(self, certificate: Path | None = None) -> None:
+        super().__init__(self._grant, certificate)
         self.life_seconds = 600
         self.issued: list[str] = []
         self.all_expire_at = 0

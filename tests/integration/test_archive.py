@@ -7,7 +7,6 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from pipeline import error_of
 from secure_broker import (
     by_oidc,
     by_password,
@@ -85,12 +84,6 @@ def test_it_publishes_with_scram(pipeline, kafka_certificates, binwake):
     assert [record.json["after"] for record in pipeline.records()] == [{"id": 1, "note": "é"}]
 
 
-def test_it_publishes_with_oidc_and_renews_its_tokens(pipeline, kafka_certificates, tokens):
+def test_it_publishes_with_oidc(pipeline, kafka_certificates, tokens):
     log_in(pipeline, kafka_certificates, by_oidc(tokens))
     outlive_tokens_and_an_outage_of_their_server(pipeline, tokens)
-
-
-def test_a_wrong_client_secret_is_named_and_not_printed(pipeline, kafka_certificates, tokens):
-    log_in(pipeline, kafka_certificates, by_oidc(tokens) | {"sasl.oauthbearer.client.secret": "hunter2"})
-    result = pipeline.catch_up(status=1)
-    assert "client.secret" in error_of(result) and "hunter2" not in result.stderr

@@ -1,6 +1,7 @@
 """A broker with TLS and SASL, on which binwake may do only what `check --print-kafka` lists."""
 
 import sys
+from urllib.parse import parse_qs
 
 import pytest
 from pipeline import error_of
@@ -12,7 +13,7 @@ from secure_broker import (
     outlive_tokens_and_an_outage_of_their_server,
 )
 
-from harness import Monitor, Receiver
+from harness import Answer, Monitor, Receiver, TokenServer
 
 pytestmark = [pytest.mark.smoke, pytest.mark.slow]
 
@@ -73,13 +74,27 @@ def test_scram_works_or_check_blames_the_library(pipeline, kafka_certificates, b
     assert result.status == (1 if "too old for SCRAM on Kafka 4" in result.stdout else 0), result.stdout
 
 
-def test_oidc_settings_are_accepted_or_refused_with_the_way_to_them(pipeline, kafka_certificates, tokens, binwake):
-    """test_archive.py logs in. Under ASan that fails: librdkafka 2.14.1 reads past the end of some tokens' claims."""
-    log_in(pipeline, kafka_certificates, by_oidc(tokens))
-    if "librdkafka 2.0." in binwake.run("--version").stdout:
-        assert "portable archive" in error_of(pipeline.catch_up(status=2))
-    else:
-        assert pipeline.checkpoint_topic in binwake.run("check", "--print-kafka").stdout
+def test_oidc_tokens_are_renewed_and_never_logged(pipeline, kafka_certificates, tokens):
+    more = {"sasl.oauthbearer.scope": "a&b c", "sasl.oauthbearer.extensions": "cluster=k-1", "debug": "security,conf"}
+    log_in(pipeline, kafka_certificates, by_oidc(tokens) | more)
+    outlive_tokens_and_an_outage_of_their_server(pipeline, tokens)
+    assert parse_qs(tokens.accepted[-1].body.decode())["scope"] == ["a&b c"]
+
+
+def test_a_wrong_client_secret_is_named_and_not_printed(pipeline, kafka_certificates, tokens):
+    log_in(pipeline, kafka_certificates, by_oidc(tokens) | {"sasl.oauthbearer.client.secret": "hunter2"})
+    result = pipeline.catch_up(status=1)
+    assert "client.secret" in error_of(result) and "hunter2" not in result.stderr
+
+
+@pytest.mark.parametrize("authority, cause", [("stranger.pem", "https.ca.location"), ("authority.pem", "is not JSON")])
+def test_an_oauth_server_must_be_trusted_and_give_a_token(pipeline, kafka_certificates, binwake, authority, cause):
+    with TokenServer(kafka_certificates / "broker.pem") as server:
+        server.answer = lambda _: Answer(200, body=b"hunter2")
+        log_in(pipeline, kafka_certificates, by_oidc(server) | {"https.ca.location": kafka_certificates / authority})
+        result = binwake.run("checkpoint", "show", status=1)
+        assert bool(server.exchanges) == (authority == "authority.pem")
+    assert cause in error_of(result) and "hunter2" not in result.stderr
 
 
 def test_a_commands_token_is_renewed_and_never_logged(pipeline, kafka_certificates, tokens):

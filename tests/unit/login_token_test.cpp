@@ -18,8 +18,17 @@ TEST(LoginToken, IsReadAloneOrFromJson) {
 }
 
 TEST(LoginToken, IsSharedByTheClientsOfAProcess) {
-  const std::vector<std::string> command = {"cat", "/proc/sys/kernel/random/uuid"};
-  EXPECT_EQ(login_token_from(command, {}).text, login_token_from(command, {}).text);
+  const std::string command = std::string("cat") + '\0' + "/proc/sys/kernel/random/uuid";
+  EXPECT_EQ(login_token_for({{token_property::kCommand, command}, {"client.id", "a"}}, {}).text,
+            login_token_for({{token_property::kCommand, command}, {"client.id", "b"}}, {}).text);
+}
+
+TEST(SaslExtensions, AreNamesAndValuesInTurn) {
+  EXPECT_EQ(parse_sasl_extensions("logicalCluster=lkc-1, pool = a=b"),
+            (std::vector<std::string>{"logicalCluster", "lkc-1", "pool", "a=b"}));
+  EXPECT_TRUE(parse_sasl_extensions(" ").empty());
+  for (const char* wrong : {"a", "a=", "=b", "a=b,", "a1=b", "auth=b", "a=b\1c", "a=é"})
+    EXPECT_THROW(parse_sasl_extensions(wrong), UsageError) << wrong;
 }
 
 TEST(ChildProcess, GetsItsArgumentsAsTheyAreAndIsKeptWithinLimits) {
