@@ -14,6 +14,10 @@ int64_t now_ms() {
   return chrono::duration_cast<chrono::milliseconds>(chrono::system_clock::now().time_since_epoch()).count();
 }
 
+double seconds_between(int64_t earlier_ms, int64_t later_ms) {
+  return static_cast<double>(std::max<int64_t>(0, later_ms - earlier_ms)) / 1000;
+}
+
 std::string format_time(int64_t time_ms) {
   const chrono::sys_time<chrono::milliseconds> time{chrono::milliseconds(time_ms)};
   const auto midnight = chrono::floor<chrono::days>(time);

@@ -149,19 +149,16 @@ void KafkaWatch::watch(const std::stop_token& stop, deliver::Context context) tr
 void KafkaWatch::add_to(monitor::Report& report) const {
   using monitor::gauge;
   const int64_t now = now_ms();
-  const auto seconds_since = [&](int64_t time_ms) {
-    return static_cast<double>(std::max<int64_t>(0, now - time_ms)) / 1000;
-  };
   const std::lock_guard lock(mutex_);
   report.process.facts.push_back(gauge("kafka_up", "1 if Kafka has answered when it was last asked.", answers_));
-  if (answers_ == false) report.kafka_silent_seconds = seconds_since(answered_ms_);
+  if (answers_ == false) report.kafka_silent_seconds = seconds_between(answered_ms_, now);
   for (const deliver::Block* block : blocks_) {
     const auto found = figures_.find(block->name);
     static const Figures unknown;
     const Figures& figures = found == figures_.end() ? unknown : found->second;
     const auto age = [&](const auto& count, int64_t time_ms) -> std::optional<double> {
       if (!count) return std::nullopt;
-      return *count > 0 ? seconds_since(time_ms) : 0;
+      return *count > 0 ? seconds_between(time_ms, now) : 0;
     };
     report.targets.push_back(
         {.name = block->name,

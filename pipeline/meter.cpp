@@ -17,10 +17,6 @@ constexpr size_t kMaxXaListed = 100;
 constexpr size_t kMaxColumnsListed = 20;
 constexpr int64_t kStaleSightingMs = 3 * SourceSighting::kInterval.count();
 
-double seconds_between(int64_t earlier_ms, int64_t later_ms) {
-  return static_cast<double>(std::max<int64_t>(0, later_ms - earlier_ms)) / 1000;
-}
-
 double oldest_xa_seconds(const binlog::Position& position, int64_t now) {
   double oldest = 0;
   for (const auto& [xid, prepared] : position.prepared) {
