@@ -236,9 +236,13 @@ TableName parse_table_name(std::string_view definition) {
   return read_name(in);
 }
 
+bool may_omit_generated_columns(Flavor flavor, uint32_t server_version) {
+  return flavor == Flavor::mariadb && server_version >= 110'000;
+}
+
 TableMap parse_table_map(std::string_view definition, Flavor flavor, uint32_t server_version) {
   ByteReader in(definition);
-  TableMap table{.name = read_name(in)};
+  TableMap table{.name = read_name(in), .may_lack_generated = may_omit_generated_columns(flavor, server_version)};
   try {
     read_types(table, in);
     const OptionalMetadata metadata(in);

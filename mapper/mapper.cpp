@@ -26,8 +26,9 @@ void naming_position(const binlog::Transaction& transaction, const Work& work) t
 
 }  // namespace
 
-Mapper::Mapper(const Rules& rules, Lineage lineage)
+Mapper::Mapper(const Rules& rules, Lineage lineage, GeneratedColumns::AskSource ask_source)
     : rules_(rules),
+      ask_source_(std::move(ask_source)),
       hiding_(rules.hiding(std::move(lineage))),
       stamp_{.pipeline = rules.pipeline, .epoch = rules.epoch},
       domain_events_(rules, hiding_, stamp_),
@@ -253,7 +254,7 @@ void Mapper::map_rows(Table& table, const Change& change, uint32_t change_number
     formats::RowChange row{row_reader_.before(), row_reader_.after(),           ordinals.next++, index_,
                            change.offset,        RowPlace{change.event, number}};
     for (RowPlan& rows : plan.rows) {
-      rows.require_whole_update(row.before, row.after);
+      table.generated.require_in_update(rows, row.before, row.after, ask_source_);
       row.changes_key = rows.changes_key(row.before, row.after);
       rows.writer->add_change(rows, concealed(rows, row), output);
       index_ = std::max(index_, row.index + (row.changes_key ? 2 : 1));

@@ -10,6 +10,7 @@
 #include "binlog/transaction.h"
 #include "mapper/cascaded_changes.h"
 #include "mapper/domain_events.h"
+#include "mapper/generated_columns.h"
 #include "mapper/key_owners.h"
 #include "mapper/rules.h"
 #include "mapper/table_plan.h"
@@ -22,7 +23,7 @@ namespace binwake::mapper {
 class Mapper {
  public:
   // The lineage is the pipeline's, as far as it is known.
-  Mapper(const Rules& rules, Lineage lineage);
+  Mapper(const Rules& rules, Lineage lineage, GeneratedColumns::AskSource ask_source = {});
 
   // For planning existing rows, and for the checkpoint.
   ColumnTracker& hiding() { return hiding_; }
@@ -68,6 +69,7 @@ class Mapper {
     TablePlan plan;
     Ordinals* ordinals;
     bool is_selected;  // or else it is only read for its cascades
+    GeneratedColumns generated;
   };
 
   struct CascadePlans {
@@ -92,6 +94,7 @@ class Mapper {
   void warn_once(std::string message, RecordSink& sink);
 
   const Rules& rules_;
+  GeneratedColumns::AskSource ask_source_;
   ColumnTracker hiding_;
   uint64_t planned_version_ = 0;                // of `hiding_`
   std::optional<uint64_t> tracked_generation_;  // of the fetched rows

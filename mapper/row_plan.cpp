@@ -72,32 +72,6 @@ bool RowPlan::shares_topic() const {
   return topic_is_shared(*rule, *rule->tables.find(table()));
 }
 
-// MariaDB 11.8 leaves generated columns out of updates. Published like that, the row would lose them in every copy.
-// The partial images that users ask for are told by their shape: in the before image, MINIMAL has only the key, and
-// NOBLOB no other TEXT or BLOB.
-void RowPlan::require_whole_update(Row before, Row after) const {
-  if (before.empty() || after.empty()) return;
-  const TableMap& map = projection.columns().table();
-  const auto has_beside_key = [&](bool needs_blob) {
-    for (uint32_t column = 0; column < before.size(); ++column) {
-      const values::Column& it = map.columns[column];
-      const bool is_blob = it.blob_class > 0 && (it.kind == values::Kind::text || it.kind == values::Kind::binary);
-      const bool fits = !needs_blob || is_blob;
-      if (fits && !before[column].absent() && std::ranges::count(map.key, column) == 0) return true;
-    }
-    return false;
-  };
-  for (const Projection::Field& field : projection.fields()) {
-    if (!before[field.column].absent() || !after[field.column].absent()) continue;
-    const values::Column& column = map.columns[field.column];
-    if (!has_beside_key(column.blob_class > 0)) continue;
-    projection.columns().refuse(
-        fmt::format("the server has left column \"{0}\" out of an update, as MariaDB 11.8 does with generated columns, "
-                    "so copies of the row would lose it. Add drop = [\"{0}\"] to this block",
-                    column.name));
-  }
-}
-
 // An after image that leaves a key column out has not changed it.
 bool RowPlan::changes_key(Row before, Row after) const {
   if (before.empty() || after.empty()) return false;

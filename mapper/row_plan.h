@@ -12,8 +12,6 @@ struct RowPlan : formats::RowLayout {
   RowPlan(const Rules& rules, const Hiding& hiding, const RowsRule& rule, const TableMap& table);
 
   bool changes_key(Row before, Row after) const;
-  // Throws Failure if an update whose images are meant to be whole lacks a published column.
-  void require_whole_update(Row before, Row after) const;
   // With other tables, by the rule's design.
   bool shares_topic() const;
 

@@ -191,7 +191,7 @@ class RuleCheck {
   void check_format(const snapshot::TableInfo& table, const mapper::RowPlan& rows) {
     for (const Projection::Field& field : rows.projection.fields()) {
       const snapshot::ColumnInfo& column = table.columns[field.column];
-      if (column.is_generated && server_.flavor() == values::Flavor::mariadb && server_.version() >= 110'000) {
+      if (column.is_generated && binlog::may_omit_generated_columns(server_.flavor(), server_.version())) {
         findings_.warn(rows.projection.columns().describe(fmt::format(
             "column \"{0}\" is generated. If this server leaves it out of updates, as MariaDB 11.8 does, the "
             "pipeline stops at the first update. Add drop = [\"{0}\"] to this block",

@@ -7,6 +7,7 @@
 #include "pipeline/read_ahead.h"
 #include "pipeline/server_log.h"
 #include "pipeline/stored_names.h"
+#include "snapshot/catalog.h"
 
 namespace binwake::pipeline {
 namespace {
@@ -21,13 +22,21 @@ std::string tables_of(const mapper::SeataRule& rule) {
   return to_lower(join(texts_of(rule.undo_logs), ",") + ";" + join(texts_of(rule.global_tables), ","));
 }
 
+mapper::GeneratedColumns::AskSource catalog_of(const Mapping::Source& source) {
+  if (source.options == nullptr) return {};
+  return [source](const TableMap& table) {
+    binlog::Server server(source.options->source(), source.stop);
+    return snapshot::ordinary_columns(server, table);
+  };
+}
+
 }  // namespace
 
 Mapping::Mapping(const mapper::Rules& rules, const checkpoints::Checkpoint& start, Source source,
                  std::optional<uint32_t> epoch)
     : rules_(rules),
       source_(std::move(source)),
-      mapper_(rules, start.lineage.get()),
+      mapper_(rules, start.lineage.get(), catalog_of(source_)),
       numbering_(start.numbering),
       epoch_(epoch.value_or(rules.epoch)),
       decisions_(start.decisions.begin(), start.decisions.end()) {

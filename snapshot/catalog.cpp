@@ -149,6 +149,22 @@ std::vector<values::Alias> aliases_of(binlog::Server& server, const TableInfo& t
   return aliases;
 }
 
+std::vector<bool> ordinary_columns(binlog::Server& server, const TableMap& logged) {
+  std::vector<ColumnInfo> now;
+  try {
+    now = describe_table(server.connection(), logged.name).columns;
+  } catch (const clients::MysqlError& refusal) {
+    if (!refusal.lacks_privilege()) throw;
+  }
+  const std::string image(server.setting("binlog_row_image"));
+  std::vector<bool> ordinary;
+  for (const values::Column& column : logged.columns) {
+    const auto found = std::ranges::find(now, column.name, &ColumnInfo::name);
+    ordinary.push_back(found != now.end() ? !found->is_generated : image == "MINIMAL" || image == "NOBLOB");
+  }
+  return ordinary;
+}
+
 bool is_system_versioned(MysqlConnection& connection, const TableName& name) {
   return !connection
               .query(fmt::format("SELECT 1 FROM information_schema.TABLES WHERE TABLE_SCHEMA = {} AND TABLE_NAME = {} "

@@ -49,6 +49,10 @@ std::vector<binlog::ForeignKey> unlogged_cascades_into(binlog::Server& server, c
 // For each column: the type that it has and the log does not show.
 std::vector<values::Alias> aliases_of(binlog::Server& server, const TableInfo& table);
 
+// For each column of a logged table: whether it is known not to be generated. One that the account cannot see, or that
+// is gone, counts as such only if the server is set to log partial row images, which explains its absence as well.
+std::vector<bool> ordinary_columns(binlog::Server& server, const TableMap& logged);
+
 bool is_system_versioned(clients::MysqlConnection& connection, const TableName& name);
 
 // The storage engine's guess. It shortens the session's wait for locks, and gives nothing for a table that is locked.

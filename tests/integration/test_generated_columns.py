@@ -6,11 +6,20 @@ from pipeline import Pipeline, error_of
 from harness import KINDS, NEW_MARIADB
 
 
-@pytest.mark.parametrize("definition", ["INT AS (LENGTH(note)) VIRTUAL", "TEXT AS (UPPER(note)) STORED"])
-def test_an_update_that_lacks_one_stops_until_it_is_dropped(databases, binwake, schema, definition):
+@pytest.mark.parametrize(
+    "columns, change, after",
+    [
+        ("note TEXT, n INT, derived INT AS (LENGTH(note)) VIRTUAL", "note = 'b'", {"id": 1, "note": "b", "n": None}),
+        ("note TEXT, derived TEXT AS (UPPER(note)) STORED", "note = 'b'", {"id": 1, "note": "b"}),
+        ("n INT, derived TEXT AS (n + 1) STORED", "n = 2", {"id": 1, "n": 2}),
+        ("derived INT AS (id + 1) VIRTUAL", "id = 2", {"id": 2}),
+    ],
+    ids=["number", "text", "looks like NOBLOB", "looks like MINIMAL"],
+)
+def test_an_update_that_lacks_one_stops_until_it_is_dropped(databases, binwake, schema, columns, change, after):
     pipeline = Pipeline(binwake, databases.get(NEW_MARIADB), None, schema)
-    pipeline.sql(f"CREATE TABLE made (id INT PRIMARY KEY, note TEXT, n INT, derived {definition})")
-    pipeline.sql("INSERT INTO made (id, note) VALUES (1, 'a'); UPDATE made SET note = 'bb'")
+    pipeline.sql(f"CREATE TABLE made (id INT PRIMARY KEY, {columns})")
+    pipeline.sql(f"INSERT INTO made (id) VALUES (1); UPDATE made SET {change}")
     pipeline.configure(rows=[{"tables": [f"{schema}.made"]}])
     remedy = 'drop = ["derived"]'
     assert remedy in binwake.run("check").stdout
@@ -19,7 +28,15 @@ def test_an_update_that_lacks_one_stops_until_it_is_dropped(databases, binwake, 
 
     pipeline.configure(rows=[{"tables": [f"{schema}.made"], "drop": ["derived"]}])
     assert "generated" not in binwake.run("check").stdout
-    assert pipeline.tail().records[-1]["value"]["after"] == {"id": 1, "note": "bb", "n": None}
+    assert pipeline.tail().records[-1]["value"]["after"] == after
+
+
+def test_it_stops_even_if_the_table_is_gone(databases, binwake, schema):
+    pipeline = Pipeline(binwake, databases.get(NEW_MARIADB), None, schema)
+    pipeline.sql("CREATE TABLE made (id INT PRIMARY KEY, n INT, derived TEXT AS (n + 1) STORED)")
+    pipeline.sql("INSERT INTO made (id) VALUES (1); UPDATE made SET n = 2; DROP TABLE made")
+    pipeline.configure(rows=[{"tables": [f"{schema}.*"]}])
+    assert 'drop = ["derived"]' in error_of(pipeline.tail(status=1))
 
 
 @pytest.mark.parametrize("any_database", [*KINDS, NEW_MARIADB], indirect=True)
