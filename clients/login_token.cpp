@@ -80,8 +80,9 @@ LoginToken ask_oauth_server(const KafkaProperties& properties, int64_t now, cons
     if (answer.body.find('{') != std::string::npos) return parse_login_token(answer.body, now);
   } catch (const Failure&) {  // a gateway's page for an outage may come with status 200
   }
-  throw no_token(
-      fmt::format("the answer of {} is not JSON with a valid access_token and expires_in", server.address()));
+  throw no_token(fmt::format(
+      "the answer of {} is not JSON with a bearer token in access_token, or its expires_in is no number of seconds",
+      server.address()));
 }
 
 }  // namespace
@@ -103,7 +104,7 @@ LoginToken parse_login_token(std::string_view output, int64_t now_ms) {
   LoginToken token{std::string(trim(output)), now_ms, now_ms + kBareTokenSeconds * 1000};
   if (const Json answer(trim(output)); answer.is_object() && answer.is_valid()) {
     token.text = answer["access_token"].string();
-    if (const Json life = answer["expires_in"]; life.exists()) {
+    if (const Json life = answer["expires_in"]; life.exists() && !life.is_null()) {
       const double seconds = std::strtod(life.plain_text().c_str(), nullptr);
       if (!(seconds >= 1)) throw Failure("its expires_in is not a number of seconds, from 1 up");
       token.expires_ms = now_ms + static_cast<int64_t>(std::min(seconds, kLongestSeconds) * 1000);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "base/text.h"
 #include "model/topic.h"
@@ -11,7 +12,8 @@ namespace binwake::config {
 
 std::string readable_path(const Setting& setting) {
   std::string path = setting.text_or("");
-  if (!path.empty() && ::access(path.c_str(), R_OK) != 0) setting.refuse(fmt::format("cannot read the file {}", path));
+  if (!path.empty() && (::access(path.c_str(), R_OK) != 0 || std::filesystem::is_directory(path)))
+    setting.refuse(fmt::format("cannot read the file {}", path));
   return path;
 }
 

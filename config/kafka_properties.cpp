@@ -15,7 +15,8 @@ void check_property(const Setting& setting, const std::string& name, const std::
   if (name == token_property::kMethod) {
     setting.choice({"default", "oidc"});
   } else if (name == token_property::kUrl) {
-    setting.parsed_by(clients::parse_http_url);
+    if (!setting.parsed_by(clients::parse_http_url).user.empty())
+      setting.refuse("the URL has a login. Set sasl.oauthbearer.client.id and .client.secret instead");
   } else if (name == token_property::kExtensions) {
     setting.parsed_by(clients::parse_sasl_extensions);
   } else if (name == token_property::kAuthorities) {
@@ -87,6 +88,13 @@ void read_token_login(clients::KafkaProperties& properties, const Setting& kafka
   const bool is_unsigned = value_of("enable.sasl.oauthbearer.unsecure.jwt") == "true";
   const Setting command = kafka["token_command"];
   const Setting login = command.exists() ? command : kafka["properties"];
+  for (const char* name : {token_property::kUrl, token_property::kClientId, token_property::kClientSecret}) {
+    if (is_oidc && !command.exists() && value_of(name).empty())
+      login.refuse(fmt::format("a login by OIDC needs {} too", name));
+    if (!is_oidc && properties.contains(name))
+      kafka["properties"].refuse(
+          fmt::format("{} is for OIDC. Remove it, or set {} = \"oidc\"", name, token_property::kMethod));
+  }
   if (!is_oidc && !command.exists()) {
     if (mechanism == "oauthbearer" && !is_unsigned)
       login.refuse("OAUTHBEARER needs kafka.token_command, or sasl.oauthbearer.method = \"oidc\"");
@@ -96,9 +104,6 @@ void read_token_login(clients::KafkaProperties& properties, const Setting& kafka
   if ((is_oidc && command.exists()) || is_unsigned || !(mechanism.empty() || mechanism == "oauthbearer")) {
     login.refuse(fmt::format("[kafka.properties] has another login method. Remove either that login or {}",
                              command.exists() ? "kafka.token_command" : token_property::kMethod));
-  }
-  for (const char* name : {token_property::kUrl, token_property::kClientId, token_property::kClientSecret}) {
-    if (is_oidc && value_of(name).empty()) login.refuse(fmt::format("a login by OIDC needs {} too", name));
   }
   if (!properties.try_emplace("security.protocol", "SASL_SSL").second &&
       !value_of("security.protocol").starts_with("sasl"))

@@ -27,16 +27,21 @@ void GeneratedColumns::require_in_update(const RowPlan& plan, Row before, Row af
   for (const Projection::Field& field : plan.projection.fields()) {
     if (!before[field.column].absent() || !after[field.column].absent()) continue;
     const values::Column& column = table.columns[field.column];
-    if (!has_beside_key(table, before, column.blob_class > 0)) {
+    const bool may_be_partial = !has_beside_key(table, before, column.blob_class > 0);
+    if (may_be_partial) {
       const bool lacks_key = std::ranges::any_of(table.key, [&](uint32_t part) { return after[part].absent(); });
       if (lacks_key && !has_beside_key(table, before, false)) return;
       if (is_ordinary_.empty() && ask) is_ordinary_ = ask(table);
       if (!is_ordinary_.empty() && is_ordinary_[field.column]) continue;
     }
-    plan.projection.columns().refuse(
-        fmt::format("the server has left column \"{0}\" out of an update, as MariaDB 11.8 does with generated columns, "
-                    "so copies of the row would lose it. Add drop = [\"{0}\"] to this block",
-                    column.name));
+    plan.projection.columns().refuse(fmt::format(
+        "the server has left column \"{0}\" out of an update, as MariaDB 11.8 does with generated columns, so copies "
+        "of the row would lose it. If the column is generated or no longer exists, add drop = [\"{0}\"] to this "
+        "block{1}",
+        column.name,
+        !may_be_partial ? ""
+        : ask ? ". If a partial row image has left it out, grant SELECT on the table, so that binwake can tell"
+              : ". If a partial row image has left it out, read from the server, which can tell, and not from files"));
   }
 }
 

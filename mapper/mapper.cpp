@@ -39,6 +39,10 @@ void Mapper::map(const binlog::Transaction& transaction, RecordSink& sink, Relat
                  CascadedChanges* cascaded) {
   cascaded_ = cascaded;
   if (hiding_.hides_anything()) track_columns(transaction, fetched, sink);
+  // A column can become generated with no change to its table map.
+  if (std::ranges::any_of(transaction.redefinitions, [](const Redefinition& it) { return !it.generated.empty(); })) {
+    for (auto& [map, table] : plans_) table.generated = {};
+  }
   if (transaction.changes.empty()) return;
   begin(transaction);
   naming_position(transaction, [&] { map_changes(transaction, sink, fetched); });

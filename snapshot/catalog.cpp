@@ -42,6 +42,21 @@ bool may_read_all_columns(MysqlConnection& connection, const TableName& name) tr
   return false;
 }
 
+// It waits for no lock on the table.
+std::vector<ColumnInfo> columns_of(MysqlConnection& connection, const TableName& name) {
+  std::vector<ColumnInfo> columns;
+  connection.for_each_row(
+      "SHOW FULL COLUMNS FROM " + quote_table(name), [&](std::span<const MysqlConnection::Field> row) {
+        const std::string full_type(row[1].value_or(""));
+        const std::string collation(row[2].value_or(""));
+        columns.push_back({std::string(row[0].value_or("")),
+                           to_lower(full_type.substr(0, full_type.find_first_of("( "))), full_type,
+                           collation.substr(0, collation.find('_')), collation, row[3] == "YES", row[5].has_value()});
+        columns.back().is_generated = row[6].value_or("").find(" GENERATED") != std::string_view::npos;
+      });
+  return columns;
+}
+
 std::vector<std::string> labels_of(const ColumnInfo& column) {
   std::vector<std::string> labels;
   binlog::SqlTokens tokens(column.full_type, 0);
@@ -63,16 +78,7 @@ std::vector<TableName> list_tables(MysqlConnection& connection) {
 TableInfo describe_table(MysqlConnection& connection, const TableName& name) {
   TableInfo table{name};
   try {
-    connection.for_each_row(
-        "SHOW FULL COLUMNS FROM " + quote_table(name), [&](std::span<const MysqlConnection::Field> row) {
-          const std::string full_type(row[1].value_or(""));
-          const std::string collation(row[2].value_or(""));
-          table.columns.push_back(
-              {std::string(row[0].value_or("")), to_lower(full_type.substr(0, full_type.find_first_of("( "))),
-               full_type, collation.substr(0, collation.find('_')), collation, row[3] == "YES", row[5].has_value()});
-          const std::string_view extra = row[6].value_or("");
-          table.columns.back().is_generated = extra.find(" GENERATED") != std::string_view::npos;
-        });
+    table.columns = columns_of(connection, name);
     table.is_partial = !may_read_all_columns(connection, name);
     find_key(connection, table);
   } catch (const clients::MysqlError& refusal) {
@@ -152,9 +158,9 @@ std::vector<values::Alias> aliases_of(binlog::Server& server, const TableInfo& t
 std::vector<bool> ordinary_columns(binlog::Server& server, const TableMap& logged) {
   std::vector<ColumnInfo> now;
   try {
-    now = describe_table(server.connection(), logged.name).columns;
+    now = columns_of(server.connection(), logged.name);
   } catch (const clients::MysqlError& refusal) {
-    if (!refusal.lacks_privilege()) throw;
+    if (!refusal.lacks_privilege() && !is_missing_table(refusal)) throw;
   }
   const std::string image(server.setting("binlog_row_image"));
   std::vector<bool> ordinary;

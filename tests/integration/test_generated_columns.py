@@ -39,6 +39,28 @@ def test_it_stops_even_if_the_table_is_gone(databases, binwake, schema):
     assert 'drop = ["derived"]' in error_of(pipeline.tail(status=1))
 
 
+def test_the_server_is_asked_in_spite_of_a_lock_and_again_after_an_alter(databases, binwake, schema):
+    database = databases.get(NEW_MARIADB)
+    pipeline = Pipeline(binwake, database, None, schema)
+    pipeline.configure(rows=[{"tables": [f"{schema}.made"]}])
+    pipeline.sql(
+        """
+        CREATE TABLE made (id INT PRIMARY KEY, n INT, body TEXT); INSERT INTO made VALUES (1, 1, 'a');
+        SET binlog_row_image = 'NOBLOB'; UPDATE made SET n = 2;
+        """
+    )
+    with database.connect(schema) as session:
+        session.query("LOCK TABLES made WRITE")
+        assert pipeline.tail().records[-1]["value"]["after"] == {"id": 1, "n": 2}
+
+    with binwake.spawn("tail", "--from", pipeline.start_position) as tail:
+        tail.wait_for_records(2)
+        pipeline.sql(
+            "SET binlog_row_image = 'FULL'; ALTER TABLE made MODIFY body TEXT AS (n + 1) STORED; UPDATE made SET n = 3"
+        )
+        assert 'drop = ["body"]' in error_of(tail.wait(status=1)) and len(tail.records) == 2
+
+
 @pytest.mark.parametrize("any_database", [*KINDS, NEW_MARIADB], indirect=True)
 @pytest.mark.parametrize("image", ["MINIMAL", "NOBLOB"])
 def test_a_partial_image_is_not_taken_for_that(any_database, binwake, schema, image):

@@ -12,6 +12,7 @@ TEST(LoginToken, IsReadAloneOrFromJson) {
   EXPECT_EQ(parse_login_token("\xEF\xBB\xBFy.b-c_=\r\n", 0).text, "y.b-c_=");
   EXPECT_EQ(parse_login_token("a", 5).expires_ms, 60'005);
   EXPECT_EQ(parse_login_token(R"({"access_token": "a", "expires_in": "900"})", 5).expires_ms, 900'005);
+  EXPECT_EQ(parse_login_token(R"({"access_token": "a", "expires_in": null})", 5).expires_ms, 60'005);
   for (const char* wrong :
        {"", "Bearer a", "a\nb", "a\1b", R"({"token":"a"})", R"({"access_token":"a","expires_in":0})"})
     EXPECT_THROW(parse_login_token(wrong, 0), Failure) << wrong;
