@@ -14,6 +14,7 @@ from itertools import groupby
 import pytest
 from fold import Fold
 from oracle import read_database
+from pipeline import error_of
 from snapshotting import assert_snapshot_matches
 from tailing import Tail, Tailed, in_topic
 
@@ -94,9 +95,15 @@ def test_case(any_database, case, binwake, schema):
     if case not in NOT_WHOLE_IN_THE_LOG:
         assert_snapshot_matches(tail, out.result.stdout, (name for name, table in tables.items() if table.key))
 
-    offline = binwake.run("tail", "--file", log_file, status=1 if has_statement_writes else 0)
-    expected_lines = out.result.stdout.split("\n")[:-1]
-    assert offline.stdout.split("\n")[:-1] == (expected_lines[:1] if has_statement_writes else expected_lines)
+    records, remedy = len(out.records), None
+    if has_statement_writes:
+        records, remedy = 1, "statement"
+    elif (case, any_database.kind) == ("partial-row-images", NEW_MARIADB):
+        # Only the server can tell a NOBLOB image from a whole one that lacks a generated column.
+        records, remedy = 3, "read from the server"
+    offline = binwake.run("tail", "--file", log_file, status=1 if remedy else 0)
+    assert offline.stdout.split("\n")[:-1] == out.result.stdout.split("\n")[:records]
+    assert not remedy or remedy in error_of(offline)
 
 
 def test_the_lists_in_this_file_name_existing_cases_and_servers():
