@@ -27,7 +27,7 @@ void add_verification(std::vector<monitor::Fact>& facts, const deliver::BlockMet
   };
   facts.insert(facts.end(),
                {gauge("verify_age_seconds", "Since the last full pass of verification ended.",
-                      if_ended(static_cast<double>(std::max<int64_t>(0, now_ms() - ended_ms)) / 1000)),
+                      if_ended(seconds_between(ended_ms, now_ms()))),
                 gauge("verify_compared", "Documents that it compared.", if_ended(meter.compared.load())),
                 gauge("verify_differences", "Documents that it found missing, stale or extra.",
                       if_ended(meter.differences.load())),
@@ -45,7 +45,7 @@ monitor::Report report_of(const std::string& pipeline, const BlockMeters& meters
     const State state = meter.state;
     const int64_t oldest_ms = meter.oldest_ms;
     const uint64_t events = meter.events;
-    const double lag = oldest_ms == 0 ? 0 : static_cast<double>(std::max<int64_t>(0, now_ms() - oldest_ms)) / 1000;
+    const double lag = oldest_ms == 0 ? 0 : seconds_between(oldest_ms, now_ms());
     std::vector<monitor::Fact>& facts = report.blocks.emplace_back(part_of(name, state, lag, events)).facts;
     facts.push_back(counter("dead_letters", "Events that were set aside and not delivered.", meter.dead_letters));
     facts.push_back(counter("retries", "Waits before trying the target or an event again.", meter.retries));

@@ -130,15 +130,18 @@ struct KafkaClient::Reports {
   }
 };
 
+std::string property_of(const KafkaProperties& properties, const char* name) {
+  const auto found = properties.find(name);
+  return found == properties.end() ? "" : found->second;
+}
+
 std::optional<std::string> kafka_property_problem(const std::string& name, const std::string& value) {
   return set_property(new_conf(), name, value);
 }
 
 std::optional<std::string> kafka_login_problem(const KafkaProperties& properties) {
   constexpr int kFirstWithSoundScram = 0x02060100;
-  const auto is_scram = [&](const char* name) {
-    return properties.contains(name) && to_lower(properties.at(name)).starts_with("scram");
-  };
+  const auto is_scram = [&](const char* name) { return to_lower(property_of(properties, name)).starts_with("scram"); };
   if (rd_kafka_version() >= kFirstWithSoundScram || !(is_scram("sasl.mechanism") || is_scram("sasl.mechanisms")))
     return std::nullopt;
   return fmt::format(

@@ -7,7 +7,6 @@
 #include <stop_token>
 #include <string>
 #include <string_view>
-#include <vector>
 
 struct rd_kafka_s;
 
@@ -15,6 +14,9 @@ namespace binwake::clients {
 
 // librdkafka's, by name.
 using KafkaProperties = std::map<std::string, std::string>;
+
+// Empty if it is not set.
+std::string property_of(const KafkaProperties& properties, const char* name);
 
 // Why librdkafka would refuse the property, if it would. Never quotes the value.
 std::optional<std::string> kafka_property_problem(const std::string& name, const std::string& value);

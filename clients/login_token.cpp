@@ -28,11 +28,6 @@ bool is_token_letter(char letter) {
          std::string_view("-._~+/=").find(letter) != std::string_view::npos;
 }
 
-std::string property_of(const KafkaProperties& properties, const char* name) {
-  const auto found = properties.find(name);
-  return found == properties.end() ? "" : found->second;
-}
-
 LoginToken ask_command(std::string_view words, int64_t now, const std::stop_token& stop) {
   std::vector<std::string> command;
   for (const std::string_view word : split(words, '\0')) command.emplace_back(word);

@@ -12,9 +12,8 @@ namespace binwake::clients {
 bool TokenRenewal::renew(rd_kafka_s* handle) {
   try {
     const LoginToken token = login_token_for(properties_, closing_.get_token());
-    const auto listed = properties_.find(token_property::kExtensions);
     const std::vector<std::string> extensions =
-        parse_sasl_extensions(listed != properties_.end() ? listed->second : "");
+        parse_sasl_extensions(property_of(properties_, token_property::kExtensions));
     std::vector<const char*> words;
     words.reserve(extensions.size());
     for (const std::string& word : extensions) words.push_back(word.c_str());

@@ -80,9 +80,7 @@ std::string read_token_command(const Setting& command) {
 }
 
 void read_token_login(clients::KafkaProperties& properties, const Setting& kafka) {
-  const auto value_of = [&](const char* name) {
-    return properties.contains(name) ? to_lower(properties.at(name)) : "";
-  };
+  const auto value_of = [&](const char* name) { return to_lower(clients::property_of(properties, name)); };
   const std::string mechanism = value_of(properties.contains("sasl.mechanism") ? "sasl.mechanism" : "sasl.mechanisms");
   const bool is_oidc = clients::has_token_source(properties);
   const bool is_unsigned = value_of("enable.sasl.oauthbearer.unsecure.jwt") == "true";
