@@ -1,5 +1,6 @@
 """Child processes, ports and directories that do not outlive the program that made them."""
 
+import os
 import random
 import signal
 import socket
@@ -9,7 +10,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -25,6 +26,25 @@ def spawn(command: Sequence[str | Path], **popen_options: Any) -> "subprocess.Po
     arguments = [*DIE_WITH_PARENT, *map(str, command)]
     options: dict[str, Any] = {"stdin": subprocess.DEVNULL, "start_new_session": True, **popen_options}
     return _launcher.submit(lambda: subprocess.Popen(arguments, **options)).result()
+
+
+def kill_group(process: "subprocess.Popen[bytes]") -> None:
+    """Kills a running child of `spawn` with what it has forked, and returns once none of them can write a file."""
+    if process.poll() is None:
+        os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+        wait_until(lambda: not _group_runs(process.pid), f"the children of process {process.pid} to end")
+
+
+def _group_runs(group: int) -> bool:
+    # A zombie does not count, since a container's first process may never reap it.
+    for pid in filter(str.isdigit, os.listdir("/proc")):
+        with suppress(ProcessLookupError, FileNotFoundError, PermissionError):
+            if os.getpgid(int(pid)) == group:
+                status = Path("/proc", pid, "status").read_bytes()
+                if b"State:\tZ" not in status or b"Threads:\t1\n" not in status:
+                    return True
+    return False
 
 
 def run_tool(command: Sequence[str | Path]) -> None:

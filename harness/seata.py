@@ -6,7 +6,7 @@ from pathlib import Path
 
 from .database import Database
 from .downloads import seata_jars
-from .process import free_port, run_tool, spawn
+from .process import free_port, kill_group, run_tool, spawn
 from .server import Server
 
 UNDO_LOG = """
@@ -96,5 +96,5 @@ class Seata(Server):
         )
         command = ["java", "-Xmx256m", "-XX:TieredStopAtLevel=1", "-cp", jars, source.stem, *arguments]
         process = spawn(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=directory)
-        self._cleanup.callback(process.kill)
+        self._cleanup.callback(kill_group, process)
         return process

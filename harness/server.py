@@ -1,5 +1,6 @@
 """The life cycle that every throwaway server shares."""
 
+import os
 import signal
 import subprocess
 from abc import ABC, abstractmethod
@@ -7,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from .process import Workspace, reserved_port, spawn, wait_until
+from .process import Workspace, kill_group, reserved_port, spawn, wait_until
 
 
 class Server(Workspace, ABC):
@@ -63,11 +64,14 @@ class Server(Workspace, ABC):
 
     def stop(self) -> None:
         """Shuts down cleanly."""
-        self._end(signal.SIGTERM)
+        if self._process is not None:
+            self._process.terminate()
+            self._process.wait(timeout=180)
 
     def kill(self) -> None:
-        """Crashes, as by kill -9."""
-        self._end(signal.SIGKILL)
+        """Crashes, as by kill -9. The process that was started may be only a launcher, as Elasticsearch 8's is."""
+        if self._process is not None:
+            kill_group(self._process)
 
     def restart(self) -> None:
         self.stop()
@@ -76,14 +80,10 @@ class Server(Workspace, ABC):
     @contextmanager
     def paused(self) -> Iterator[None]:
         """Freezes the server: its connections stay open, and nothing answers."""
-        assert self._process is not None
-        self._process.send_signal(signal.SIGSTOP)
+        assert self.running
+        os.killpg(self.pid, signal.SIGSTOP)
         try:
             yield
         finally:
-            self._process.send_signal(signal.SIGCONT)
-
-    def _end(self, number: signal.Signals) -> None:
-        if self._process is not None:
-            self._process.send_signal(number)
-            self._process.wait(timeout=180)
+            if self.running:
+                os.killpg(self.pid, signal.SIGCONT)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from harness import ROOT, Database, Kafka, wait_until
 from harness.downloads import conda_prefix, jars, kafka_jars
-from harness.process import spawn
+from harness.process import kill_group, spawn
 
 FIXTURES = ROOT / "tests/fixtures"
 SCHEMA = "types"
@@ -60,7 +60,7 @@ def output_of(*arguments):
         try:
             yield printed
         finally:
-            process.kill()
+            kill_group(process)
 
 
 def canal():
