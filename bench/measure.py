@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
-from harness.process import DIE_WITH_PARENT, spawn
+from harness.process import DIE_WITH_PARENT, kill_group, spawn
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def measure(command: Sequence[str | Path], env: Mapping[str, str] | None = None)
                 try:
                     process.wait()
                 finally:
-                    process.kill()
+                    kill_group(process)
             seconds = time.perf_counter() - started
             lines = int(counter.communicate()[0])
         if process.returncode != 0:

@@ -53,7 +53,7 @@ def run_tool(command: Sequence[str | Path]) -> None:
         try:
             output = process.communicate()[0].decode(errors="replace")
         finally:
-            process.kill()
+            kill_group(process)
     if process.returncode != 0:
         raise RuntimeError(f"{' '.join(map(str, command))} exited with {process.returncode}:\n{output[-4000:]}")
 

@@ -1,11 +1,7 @@
 """The life cycle that every throwaway server shares."""
 
-import os
-import signal
 import subprocess
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from .process import Workspace, kill_group, reserved_port, spawn, wait_until
@@ -76,14 +72,3 @@ class Server(Workspace, ABC):
     def restart(self) -> None:
         self.stop()
         self.start()
-
-    @contextmanager
-    def paused(self) -> Iterator[None]:
-        """Freezes the server: its connections stay open, and nothing answers."""
-        assert self.running
-        os.killpg(self.pid, signal.SIGSTOP)
-        try:
-            yield
-        finally:
-            if self.running:
-                os.killpg(self.pid, signal.SIGCONT)
